@@ -1,0 +1,3 @@
+from sesam_cli.cli import main
+
+main()

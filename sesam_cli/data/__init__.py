@@ -1,0 +1,1 @@
+"""The paper's datasets, and users' own tables, as matrices of features."""

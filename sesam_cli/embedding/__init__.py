@@ -1,0 +1,1 @@
+"""The ensemble of semi-supervised autoencoders, and the two engines that train it."""

@@ -1,0 +1,128 @@
+"""What happens at the units between the layers: loading a batch, ReLUs and the two losses."""
+
+from typing import Any
+
+import numpy as np
+
+from sesam_cli.embedding.cpu_engine.layout import Node
+from sesam_cli.embedding.cpu_engine.simd import (
+    BLOCK,
+    LANES,
+    advance,
+    any_nonzero,
+    as_exponent,
+    equal,
+    load,
+    maximum,
+    minimum,
+    picked_square,
+    spaced_block,
+    spaced_square,
+    store,
+    transposed,
+    where_positive,
+)
+from sesam_cli.jit import inlined
+
+# exp(-30) is far below float32's resolution of any weight, and its square is not yet denormal.
+EXP_LIMIT = 30.0
+
+
+@inlined
+def load_batch(node: Node, features: Any, rows: Any, tiles: int) -> None:
+    for tile in range(tiles):
+        sources = picked_square(features, node.stride, advance(rows, tile * LANES))
+        by_row = spaced_square(advance(node.by_row, tile * LANES * node.stride), node.stride)
+        by_unit = spaced_square(advance(node.by_unit, tile * node.tile), LANES)
+        for column in range(0, node.stride, LANES):
+            square = load(sources, column)
+            store(by_row, column, square)
+            store(by_unit, column * LANES, transposed(square))
+
+
+@inlined
+def copy_by_row(node: Node, tiles: int) -> None:
+    for tile in range(tiles):
+        store(node.by_unit, tile * node.tile, 1.0)
+        by_row = spaced_square(advance(node.by_row, tile * LANES * node.stride), node.stride)
+        by_unit = spaced_square(advance(node.by_unit, tile * node.tile), LANES)
+        for column in range(0, node.stride, LANES):
+            store(by_row, column, transposed(load(by_unit, column * LANES)))
+
+
+@inlined
+def find_live(node: Node, tiles: int) -> None:
+    """List the live units and zero their deltas."""
+    count = 0
+    for unit in range(node.size):
+        live = any_nonzero(load(node.by_unit, (1 + unit) * LANES))
+        for tile in range(1, tiles):
+            live |= any_nonzero(load(node.by_unit, tile * node.tile + (1 + unit) * LANES))
+            store(node.deltas, tile * node.tile + count * LANES, 0.0)
+        store(node.deltas, count * LANES, 0.0)
+        node.live[1 + count] = unit
+        count += live
+    end_live_list(node, count)
+    for tile in range(tiles):
+        store(spaced_block(node.deltas, LANES), tile * node.tile + count * LANES, 0.0)
+
+
+@inlined
+def end_live_list(node: Node, count: int) -> None:
+    """Fill the last block with the spare unit, whose weights and deltas are zero."""
+    node.live[0] = count
+    for position in range(count, count + BLOCK):
+        node.live[1 + position] = node.size
+
+
+@inlined
+def through_relu(node: Node, tiles: int) -> None:
+    for tile in range(tiles):
+        values = advance(node.by_unit, tile * node.tile + LANES)
+        deltas = advance(node.deltas, tile * node.tile)
+        for position in range(node.live[0]):
+            value = load(values, node.live[1 + position] * LANES)
+            store(deltas, position * LANES, where_positive(value, load(deltas, position * LANES)))
+
+
+@inlined
+def reconstruction_deltas(node: Node, inputs: Node, shares: Any, weight: float, tiles: int) -> None:
+    """The derivative of weight * (sigmoid(z) - x)^2, times each row's share of the batch."""
+    for tile in range(tiles):
+        scale = load(shares, tile * LANES) * (2 * weight)
+        for unit in range(node.size):
+            at = tile * node.tile + unit * LANES
+            output = 1.0 / (1.0 + _exp(0.0 - load(node.by_unit, at + LANES)))
+            error = output - load(inputs.by_unit, at + LANES)
+            store(node.deltas, at, error * scale * (output - output * output))
+
+
+@inlined
+def class_deltas(node: Node, labels: Any, shares: Any, weight: float, tiles: int) -> None:
+    """The derivative of weight * cross-entropy of the softmax, times each row's share."""
+    for tile in range(tiles):
+        scores = advance(node.by_unit, tile * node.tile + LANES)
+        deltas = advance(node.deltas, tile * node.tile)
+        top = load(scores, 0)
+        for unit in range(1, node.size):
+            top = maximum(top, load(scores, unit * LANES))
+        total = top - top
+        for unit in range(node.size):
+            odds = _exp(load(scores, unit * LANES) - top)
+            store(deltas, unit * LANES, odds)
+            total = total + odds
+        scale = load(shares, tile * LANES) * weight
+        for unit in range(node.size):
+            error = load(deltas, unit * LANES) / total - equal(load(labels, tile * LANES), unit)
+            store(deltas, unit * LANES, error * scale)
+
+
+@inlined
+def _exp(x: Any) -> Any:
+    """2^n * e^r with |r| <= ln(2) / 2, and e^r from its series: good to float32's last bits."""
+    x = minimum(maximum(x, -EXP_LIMIT), EXP_LIMIT)
+    magic = np.float32(1.5 * 2**23 + 127)  # Rounds to an integer and adds the exponent's bias.
+    shifted = x * 1.4426950408889634 + magic
+    r = x - (shifted - magic) * 0.6931471805599453
+    tail = 1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720)))
+    return (1.0 + r * (1.0 + r * (0.5 + r * tail))) * as_exponent(shifted)

@@ -1,0 +1,44 @@
+"""Keras, and the little that depends on which backend runs it."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from sesam_cli.errors import InputError
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # Unused under XLA, but it prints a banner.
+try:
+    import keras
+except (ImportError, ValueError) as error:
+    raise InputError(
+        f"Keras cannot start: {error}. Set KERAS_BACKEND to an installed backend "
+        "(tensorflow or jax), or use the cpu engine."
+    ) from error
+
+NAME: str = keras.backend.backend()
+if NAME not in ("tensorflow", "jax"):
+    raise InputError(f"The keras engine runs on tensorflow or jax, and KERAS_BACKEND is {NAME}.")
+
+
+def sees_gpu() -> bool:
+    if NAME == "jax":
+        import jax
+
+        return jax.default_backend() == "gpu"
+    import tensorflow as tf
+
+    return bool(tf.config.list_physical_devices("GPU"))
+
+
+def jit(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile with XLA, in true float32: TF32 products would not match the other engine."""
+    if NAME == "jax":
+        import jax
+
+        in_float32 = jax.default_matmul_precision("highest")(function)
+        return jax.jit(in_float32, donate_argnums=(0, 1))
+    import tensorflow as tf
+
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+    return tf.function(function, jit_compile=True, autograph=False)

@@ -1,0 +1,24 @@
+"""The errors that sesam raises on purpose. Commands print them without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A file, setting or argument that the user can mend; the message names the cause."""
+
+
+class DivergedError(ArithmeticError):
+    """Training produced weights that are not finite."""
+
+
+class CancelledError(Exception):
+    """The work was told to stop before it finished."""
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """The nearest valid spelling if there is one, then the valid ones."""
+    options = list(choices)
+    nearest = get_close_matches(str(word), options, n=1, cutoff=0.5)
+    listed = f"Valid: {', '.join(options)}."
+    return f"Did you mean '{nearest[0]}'? {listed}" if nearest else listed

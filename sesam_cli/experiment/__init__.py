@@ -1,0 +1,1 @@
+"""Experiments: configs, plans, label draws, running trials and storing them."""

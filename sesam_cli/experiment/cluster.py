@@ -1,0 +1,107 @@
+"""Units of work on a Dask cluster. Workers return rows, so they need no shared file system."""
+
+import logging
+import threading
+import warnings
+from concurrent.futures import Future
+from typing import Any
+
+import sesam_cli
+from sesam_cli.data.dataset import Dataset
+from sesam_cli.embedding.engines import choose_engine
+from sesam_cli.errors import InputError
+from sesam_cli.experiment.plan import Unit
+from sesam_cli.experiment.trials import Outcome, TrialRunner
+from sesam_cli.machine import thread_count
+
+try:
+    import distributed
+except ImportError as error:
+    raise InputError('--scheduler needs Dask. In a checkout: pip install ".[dask]"') from error
+
+CONNECT_SECONDS = 5
+_per_thread = threading.local()
+
+
+class ClusterExecutor:
+    def __init__(self, address: str, engine: str, jobs: int | None) -> None:
+        self._address, self._engine, self._jobs = address, engine, jobs
+        self._datasets: dict[tuple[str, str], Any] = {}
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        try:
+            self._client: Any = distributed.Client(
+                address, timeout=CONNECT_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {address}. Start one with `dask scheduler`."
+            ) from error
+        # A lambda travels by value, so it also runs on a worker that has no sesam, or another.
+        versions = self._client.run(lambda: __import__("sesam_cli").__version__, on_error="return")
+        try:
+            for worker, version in versions.items():
+                _require_version(worker, version, sesam_cli.__version__)
+        except InputError:
+            self.close()
+            raise
+        self._pool = self._client.get_executor(pure=False)
+
+    def describe(self) -> str:
+        workers = len(self._threads())
+        waiting = "" if workers else ", waiting for some to join"
+        return f"{self._engine}, on {workers} Dask workers at {self._address}{waiting}"
+
+    def capacity(self) -> int:
+        return max(1, 2 * sum(self._threads().values()))
+
+    def submit(self, dataset: Dataset, unit: Unit) -> Future[Outcome]:
+        identity = dataset.name, dataset.fingerprint
+        if identity not in self._datasets:
+            # As a task's result, it reaches each worker once and outlives any worker's death.
+            with warnings.catch_warnings(action="ignore"):  # Dask frowns at large arguments.
+                self._datasets[identity] = self._client.submit(_held, dataset, pure=False)
+        settings = self._engine, self._jobs, sesam_cli.__version__
+        return self._pool.submit(_run_on_worker, self._datasets[identity], _Sealed(unit), *settings)
+
+    def partial_work(self) -> float:
+        return 0
+
+    def close(self) -> None:
+        self._client.close(timeout=1)
+
+    def _threads(self) -> dict[str, int]:
+        try:
+            return self._client.nthreads()
+        except Exception as error:  # Dask reports a lost connection in many ways.
+            raise InputError(
+                f"Lost the Dask scheduler at {self._address}. Run the same command to resume."
+            ) from error
+
+
+class _Sealed:
+    """Keeps Dask from searching a unit's dataclasses for futures, and rebuilding them."""
+
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+
+
+def _held(dataset: Dataset) -> Dataset:
+    return dataset
+
+
+def _require_version(worker: str, found: object, wanted: str) -> None:
+    if found != wanted:
+        has = f"sesam {found}" if isinstance(found, str) else "no working sesam"
+        raise InputError(f"The worker {worker} has {has}, but this is {wanted}. Install the same.")
+
+
+def _run_on_worker(
+    dataset: Dataset, sealed: _Sealed, engine: str, jobs: int | None, version: str
+) -> Outcome:
+    worker = distributed.get_worker()
+    _require_version(worker.address, sesam_cli.__version__, version)  # It may have joined late.
+    threads = thread_count(jobs) if jobs else max(1, thread_count(None) // worker.state.nthreads)
+    if getattr(_per_thread, "choice", None) != (engine, threads):
+        _per_thread.runner = TrialRunner(choose_engine(engine, threads))
+        _per_thread.choice = engine, threads
+    return _per_thread.runner.run(dataset, sealed.unit)

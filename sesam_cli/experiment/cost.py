@@ -1,0 +1,56 @@
+"""Rough forecasts of time and memory, made at once from shapes alone."""
+
+from sesam_cli.embedding.cpu_engine.simd import WIDE_REGISTERS
+from sesam_cli.embedding.engines import Engine, gpu_memory
+from sesam_cli.embedding.ensemble import PASSES
+from sesam_cli.embedding.schedule import work
+from sesam_cli.experiment.plan import Unit
+from sesam_cli.experiment.records import DatasetFacts, Plan
+
+# Weight updates a second. The CPU figures are per thread, from benchmarks/training.py.
+CPU_RATE = 1.4e9 if WIDE_REGISTERS else 0.7e9
+KERAS_CPU_RATE = 0.1e9
+GPU_RATE = 2e10  # A guess from memory bandwidth; not measured.
+INTERPRETER_BYTES = 400e6
+
+
+def work_rate(engine: Engine) -> float:
+    if engine.name == "cpu":
+        return CPU_RATE * engine.threads
+    return GPU_RATE if gpu_memory() else KERAS_CPU_RATE * engine.threads
+
+
+def unit_work(unit: Unit, facts: DatasetFacts) -> float:
+    """A unit's training, and its trials' other stages, in weight updates."""
+    ensembles: dict[object, float] = {}
+    other_stages = 0.0
+    for task in unit.tasks:
+        method, n_labels = task.method, task.key.labels_per_class * len(facts.classes)
+        other_stages += (
+            2e7 + 1e4 * facts.rows + 6e6 * facts.rows * (unit.tsne and not task.key.repeat)
+        )
+        if method.schedule is None:
+            continue
+        settings = method.ensemble
+        other_stages += (
+            facts.rows**2 * settings.size * settings.mean_bottleneck(facts.features) / 100
+        )
+        for schedule in ("unsupervised", "seq") if method.schedule == "seq" else (method.schedule,):
+            shared = schedule, settings.of_one_member(), schedule == "unsupervised" or n_labels
+            each = work(settings, PASSES[schedule], facts.features, facts.rows, n_labels)
+            ensembles[shared] = max(ensembles.get(shared, 0), settings.size * each)
+    return sum(ensembles.values()) + other_stages
+
+
+def peak_bytes(plan: Plan, threads: int) -> float:
+    facts = plan.dataset
+    needs = [0.0]
+    for method in plan.methods.values():
+        need = facts.rows * (method.graph.k * 100.0 + len(facts.classes) * 50)
+        if method.schedule is not None:
+            size, weights = method.ensemble.size, method.ensemble.mean_weights(facts.features)
+            width = size * method.ensemble.mean_bottleneck(facts.features)
+            # The embedding and its centred copy; up to three ensembles; the members in training.
+            need += 8 * facts.rows * width + 4 * weights * (3 * size + 6 * min(size, threads))
+        needs.append(need)
+    return INTERPRETER_BYTES + 24 * facts.rows * facts.features + max(needs)

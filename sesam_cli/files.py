@@ -1,0 +1,42 @@
+"""Writing a file so that it appears whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from sesam_cli.errors import InputError
+
+SCRATCH_PATTERN = ".*.partial"
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[BinaryIO]:
+    """Write beside `path`, then rename. After any failure, `path` is as it was."""
+    target = path.resolve()
+    scratch = target.with_name(f".{target.name[:100]}.{os.getpid()}.partial")
+    try:
+        if path.exists() and not path.is_file():  # A device or a pipe must not be replaced.
+            with path.open("wb") as stream:
+                yield stream
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with scratch.open("wb") as file:
+                if target.exists():
+                    shutil.copymode(target, scratch)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    with whole_file(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)

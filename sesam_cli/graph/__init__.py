@@ -1,0 +1,1 @@
+"""Neighbour search, graphs and propagation rules: functions over arrays and CSR matrices."""

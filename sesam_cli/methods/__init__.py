@@ -1,0 +1,1 @@
+"""The stages composed into named methods, once for every caller."""

@@ -1,0 +1,39 @@
+"""What a method returns, and how it is scored."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Prediction(NamedTuple):
+    labels: np.ndarray  # -1 where the method has no evidence
+    probabilities: np.ndarray  # (rows, classes); zeros where it has none
+
+    @classmethod
+    def from_probabilities(cls, probabilities: np.ndarray) -> "Prediction":
+        labels = np.where(probabilities.any(axis=1), probabilities.argmax(axis=1), -1)
+        return cls(labels, probabilities)
+
+
+def confusion(
+    truth: np.ndarray, predicted: np.ndarray, n_classes: int, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """[true class, predicted class], with a last column for rows that got no class."""
+    cells = truth * (n_classes + 1) + predicted % (n_classes + 1)
+    return np.bincount(cells, weights, n_classes * (n_classes + 1)).reshape(n_classes, -1)
+
+
+def class_f_measures(counts: np.ndarray) -> np.ndarray:
+    """Each class's F-measure, from one confusion matrix or a stack of them."""
+    sizes = counts.sum(axis=-1) + counts.sum(axis=-2)[..., :-1]
+    return 2 * np.diagonal(counts, axis1=-2, axis2=-1) / np.where(sizes > 0, sizes, 1)
+
+
+def weighted_f_measure(counts: np.ndarray) -> np.ndarray:
+    support = counts.sum(axis=-1)
+    return (class_f_measures(counts) * support).sum(axis=-1) / support.sum(axis=-1)
+
+
+def f_measure(truth: np.ndarray, predicted: np.ndarray, n_classes: int) -> float:
+    """The paper's score: the classes' F-measures, weighted by their support."""
+    return float(weighted_f_measure(confusion(truth, predicted, n_classes)))
