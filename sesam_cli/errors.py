@@ -16,9 +16,14 @@ class CancelledError(Exception):
     """The work was told to stop before it finished."""
 
 
-def suggest(word: object, choices: Iterable[str]) -> str:
+def suggest(word: object, choices: Iterable[str], heading: str = "Valid") -> str:
     """The nearest valid spelling if there is one, then the valid ones."""
-    options = list(choices)
-    nearest = get_close_matches(str(word), options, n=1, cutoff=0.5)
-    listed = f"Valid: {', '.join(options)}."
+    options = [choice[:60] for choice in choices]
+    nearest = get_close_matches(str(word)[:60], options, n=1, cutoff=0.5)
+    listed = f"{heading}: {listing(options, 60)}."
     return f"Did you mean '{nearest[0]}'? {listed}" if nearest else listed
+
+
+def listing(items: Iterable[object], most: int = 10) -> str:
+    texts = [str(item) for item in items]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")

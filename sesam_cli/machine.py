@@ -37,14 +37,18 @@ def in_threads(
     function: Callable[[Item], Result],
     items: Iterable[Item],
     threads: int,
-    on_error: Callable[[], object] = lambda: None,
+    on_error: Callable[[], object] | None = None,
 ) -> list[Result]:
     """Map over threads. After an error or Ctrl-C, `on_error` may cut the running calls short."""
+    items = list(items)
+    if len(items) < 2 and on_error is None:
+        return [function(item) for item in items]
     with ThreadPoolExecutor(threads) as pool:
         try:
             return list(pool.map(function, items))
         except BaseException:
-            on_error()
+            if on_error:
+                on_error()
             pool.shutdown(cancel_futures=True)
             raise
 

@@ -3,10 +3,12 @@
 import json
 
 import numpy as np
+import psutil
 
 from sesam_cli.embedding.cpu_engine import CpuEngine
 from sesam_cli.embedding.keras_engine import KerasEngine, as_keras_model
 from sesam_cli.embedding.keras_engine.backend import jit, keras
+from sesam_cli.embedding.keras_engine.passes import compiled_pass
 from sesam_cli.embedding.members import new_member
 from sesam_cli.embedding.monitor import Monitor
 from sesam_cli.embedding.schedule import Training, shuffled
@@ -57,6 +59,21 @@ def largest_difference(first, second):
     return max(float(np.abs(a - b).max()) for a, b in zip(first, second, strict=True))
 
 
+def keep_training(features, labels):
+    """200 more trials, with other members and label counts, on the same compiled passes."""
+    settings, engine = EnsembleSettings(epochs=1), KerasEngine(2, memory=300_000)
+    compiled, memory = compiled_pass.cache_info().misses, []
+    for repeat in range(200):
+        members = [new_member(settings, 37, 3, 0, repeat, index) for index in range(2)]
+        fewer = np.where(np.arange(101) < 50 + repeat % 50, labels, -1)
+        engine.train(members, Training(features, fewer, (0, 1), settings), Monitor())
+        memory.append(psutil.Process().memory_info().rss / 1e6)
+    return {
+        "compiled_later": compiled_pass.cache_info().misses - compiled,
+        "growth_mb": memory[-1] - memory[20],
+    }
+
+
 def main():
     rng = np.random.default_rng(0)
     features = rng.random((101, 37), dtype=np.float32)  # 7 batches, the last of 5 rows
@@ -73,7 +90,7 @@ def main():
         gaps[engine.name] = max(
             largest_difference(a.layers, b) for a, b in zip(trained, expected, strict=True)
         )
-    print(json.dumps(gaps))
+    print(json.dumps(gaps | keep_training(features, labels)))
 
 
 if __name__ == "__main__":

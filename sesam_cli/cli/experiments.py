@@ -18,8 +18,10 @@ from sesam_cli.experiment.executors import Executor, LocalExecutor
 from sesam_cli.experiment.plan import load_dataset, make_plan, plan_without_data, remaining_units
 from sesam_cli.experiment.records import Plan
 from sesam_cli.experiment.runner import Job, Tally, run_jobs
-from sesam_cli.experiment.store import Results, locked_store, read_for_plan
+from sesam_cli.experiment.store import TRIALS, Results, locked_store, read_for_plan
 from sesam_cli.machine import memory_bytes
+from sesam_cli.report.panels import Panel
+from sesam_cli.report.score_tables import run_summary
 
 LONG_RUN_SECONDS = 3600
 
@@ -133,7 +135,9 @@ def _run(jobs: Sequence[Job], executor: Executor, seconds: float, deadline: floa
 
 def _conclude(stores: Sequence[Results], tally: Tally) -> None:
     for store in stores:
-        click.echo(f"{store.folder} {len(store.current())}")
+        if store.current():
+            click.echo(f"\n{run_summary(Panel.of([store])).plain()}")
+            say(f"Stored in {store.folder / TRIALS}")
     for note in sorted(tally.notes):
         say(note)
     for cause, count in tally.failures.items():

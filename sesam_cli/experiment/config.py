@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
@@ -29,6 +29,8 @@ class DatasetChoice(Settings):
     target: str | None = None
     ignore: tuple[str, ...] = ()
     encoding: str | None = None
+    sheet: str | None = None
+    dates: Literal["dmy", "mdy"] | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -36,7 +36,7 @@ def load_dataset(file: ConfigFile, data_dir: Path, progress: Progress = no_progr
     choice = file.config.dataset
     if choice.path is None:
         return load_registered(str(choice.name), data_dir, progress)
-    from sesam_cli.data.user_dataset import load_labelled_table
+    from sesam_cli.data.user_dataset import Reading, load_labelled_table
 
     path = file.path.parent / Path(choice.path).expanduser()
     if not path.exists():
@@ -45,8 +45,8 @@ def load_dataset(file: ConfigFile, data_dir: Path, progress: Progress = no_progr
             f"{file.path}: dataset.path: there is no file {path}. {hint}"
             "The path is taken from the config's folder."
         )
-    name = choice.name or path.stem
-    return load_labelled_table(name, path, str(choice.target), choice.ignore, choice.encoding)
+    reading = Reading(**choice.model_dump(exclude={"name", "path"}))
+    return load_labelled_table(choice.name or path.stem, path, reading)
 
 
 def make_plan(file: ConfigFile, dataset: Dataset) -> Plan:

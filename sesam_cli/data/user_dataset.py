@@ -1,0 +1,62 @@
+"""A user's table as features and labels, for `sesam label` and `sesam run` alike."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from sesam_cli.data.cells import DateOrder
+from sesam_cli.data.columns import Features, choose_features
+from sesam_cli.data.dataset import Dataset
+from sesam_cli.data.table import Table, read_table
+from sesam_cli.data.target import Target, read_target
+from sesam_cli.errors import InputError
+
+OUTPUT_COLUMNS = ("sesam_label", "sesam_confidence", "sesam_source")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a table."""
+
+    target: str
+    ignore: Collection[str] = ()
+    unlabelled: Collection[str] = ()
+    encoding: str | None = None
+    sheet: str | None = None
+    dates: DateOrder | None = None
+
+
+@dataclass(frozen=True)
+class UserData:
+    table: Table
+    target: Target
+    features: Features
+
+    def notes(self) -> list[str]:
+        return [*self.table.notes, *self.target.notes, *self.features.notes()]
+
+
+def read_user_data(path: Path, reading: Reading) -> UserData:
+    table = read_table(path, [reading.target], reading.target, reading.encoding, reading.sheet)
+    name = table.find(reading.target)
+    target = read_target(name, table.cells(name), reading.unlabelled)
+    skipped = {table.find(column): "as asked" for column in reading.ignore}
+    skipped |= {c: "sesam's own output" for c in OUTPUT_COLUMNS if c in table.names and c != name}
+    candidates = {c: table.cells(c) for c in table.names if c != name and c not in skipped}
+    # Where commas are decimal marks, spreadsheets separate with semicolons.
+    mark = "," if table.sheet.separator == ";" else "."
+    features = choose_features(candidates, target.labels < 0, mark, reading.dates)
+    features.left_out |= skipped
+    return UserData(table, target, features)
+
+
+def load_labelled_table(name: str, path: Path, reading: Reading) -> Dataset:
+    data = read_user_data(path, reading)
+    missing = data.table.row_numbers(data.target.labels < 0)
+    if len(missing):
+        raise InputError(
+            f"{path}: {len(missing):,} rows have no label, first row {missing[0]}. An experiment "
+            "needs them all, to score against. To fill them in, use `sesam label`."
+        )
+    target = data.target
+    return Dataset(name, data.features.matrix, target.labels, target.classes, tuple(data.notes()))

@@ -1,0 +1,168 @@
+"""Writing a user's table back, with sesam's three columns, in any of the formats."""
+
+import csv
+import io
+import re
+from copy import copy
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sesam_cli.data import cells
+from sesam_cli.data.sheet import as_text, reading_as
+from sesam_cli.data.table import Table
+from sesam_cli.data.user_dataset import OUTPUT_COLUMNS
+from sesam_cli.errors import InputError
+
+SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".parquet", "")
+XLSX_ROWS, XLSX_TEXT = 1_048_576, 32_767
+_PLAIN_NUMBER = r"^(|-?(0|[1-9]\d{0,13})(\.\d+)?)$"  # Not 007, which a number would spoil.
+
+
+class Answers(NamedTuple):
+    """One item for each data row."""
+
+    labels: np.ndarray  # Indexing `classes`; -1 for none.
+    classes: tuple[str, ...]
+    confidence: np.ndarray
+    is_given: np.ndarray
+
+
+def check_output(table: Table, path: Path | None) -> None:
+    """Refuse now what could not be written after the work."""
+    suffix = path.suffix.lower() if path else ""
+    if suffix not in SUFFIXES:
+        raise InputError(f"Cannot write {suffix} files. Use .csv, .tsv, .xlsx or .parquet.")
+    if suffix == ".xlsx" and table.sheet.format != "xlsx":
+        longest = max(pc.max(pc.utf8_length(column)).as_py() for column in table.sheet.columns)
+        if table.sheet.n_rows > XLSX_ROWS or longest > XLSX_TEXT:
+            raise InputError("The table has too many rows, or too long a cell, for xlsx. Use .csv.")
+
+
+def write_table(table: Table, answers: Answers, file: BinaryIO, suffix: str | None) -> None:
+    """`suffix` chooses the format; None is text for a pipe."""
+    suffix = suffix and suffix.lower()
+    sources = np.where(answers.is_given, 0, np.where(answers.labels >= 0, 1, 2))
+    added = [
+        pa.array(answers.classes).take(pa.array(answers.labels, mask=answers.labels < 0)),
+        pa.array(answers.confidence.astype(float).round(4)),
+        pa.array(["given", "predicted", "unreached"]).take(sources),
+    ]
+    if suffix == ".parquet":
+        _write_parquet(table, added, file)
+    elif suffix == ".xlsx":
+        _write_workbook(table, added, file)
+    else:
+        _write_text(table, added, file, suffix)
+
+
+def _places(table: Table) -> list[int]:
+    """Where the three columns go: over those of an earlier run, or after the last."""
+    names = table.names + [name for name in OUTPUT_COLUMNS if name not in table.names]
+    return [names.index(name) for name in OUTPUT_COLUMNS]
+
+
+def _write_text(table: Table, added: list[Any], file: BinaryIO, suffix: str | None) -> None:
+    sheet = table.sheet
+    separator = "\t" if suffix in (".tsv", ".tab") else sheet.separator
+    if suffix == ".csv" and sheet.path.suffix.lower() in (".tsv", ".tab"):
+        separator = ","
+    texts = [as_text(values) for values in added]
+    if separator != "," and any(_has_decimal_commas(table, name) for name in table.names):
+        texts[1] = pc.replace_substring(texts[1], ".", ",")
+    source = np.zeros(sheet.n_rows, int)  # 0 is a blank cell, 1 the name, and the rest the values.
+    source[sheet.header_row], source[table.rows] = 1, 2 + np.arange(len(table.rows))
+    columns = dict(enumerate(sheet.columns))
+    for place, name, values in zip(_places(table), OUTPUT_COLUMNS, texts, strict=True):
+        columns[place] = pa.concat_arrays([pa.array(["", name]), values]).take(source)
+    # Excel reads UTF-8 rightly only after a byte-order mark; a file that came without keeps so.
+    is_marked = suffix is not None and sheet.encoding.lower() not in ("utf-8", "utf8", "ascii")
+    file.write(b"\xef\xbb\xbf" * is_marked)
+    for start in range(0, sheet.n_rows, 10_000):
+        text = io.StringIO()
+        rows = zip(*(column[start : start + 10_000].to_pylist() for column in columns.values()), strict=True)
+        csv.writer(text, delimiter=separator, lineterminator=sheet.line_end).writerows(rows)
+        file.write(text.getvalue().encode())
+
+
+def _has_decimal_commas(table: Table, name: str) -> bool:
+    return cells.number_evidence(cells.sample_of(table.cells(name)))[1] == ","
+
+
+def _typed_columns(table: Table) -> list[Any]:
+    """The data rows. A text column becomes numbers only if that loses nothing."""
+    if table.sheet.typed is not None:
+        return table.sheet.typed.take(table.rows - 1).columns
+    columns = []
+    for column in table.sheet.columns:
+        text = column.take(table.rows)
+        values = pc.if_else(cells.is_blank(text), None, text)
+        if cells.matches(text, _PLAIN_NUMBER).all() and table.sheet.separator != ";":
+            values = values.cast(pa.float64() if cells.matches(text, r"\.").any() else pa.int64())
+        columns.append(values)
+    return columns
+
+
+def _write_parquet(table: Table, added: list[Any], file: BinaryIO) -> None:
+    import pyarrow.parquet as pq
+
+    result = table.sheet.typed
+    if result is None:  # Parquet has no place for titles or totals.
+        result = pa.table(_typed_columns(table), table.names)
+    else:
+        positions = np.full(result.num_rows, -1)
+        positions[table.rows - 1] = np.arange(len(table.rows))
+        added = [values.take(pa.array(positions, mask=positions < 0)) for values in added]
+    for place, name, values in zip(_places(table), OUTPUT_COLUMNS, added, strict=True):
+        is_new = place == result.num_columns
+        result = result.append_column(name, values) if is_new else result.set_column(place, name, values)
+    pq.write_table(result, file)
+
+
+def _write_workbook(table: Table, added: list[Any], file: BinaryIO) -> None:
+    """A workbook keeps its other sheets, formats and formulas. Text is always stored as text."""
+    import openpyxl
+
+    sheet = table.sheet
+    if sheet.format == "xlsx":
+        with reading_as(sheet.path, "xlsx workbook"):
+            book = openpyxl.load_workbook(io.BytesIO(sheet.path.read_bytes()), rich_text=True)
+        page = book[sheet.worksheet]
+    else:
+        book = openpyxl.Workbook()
+        page = book.active
+        others = np.setdiff1d(np.arange(sheet.n_rows), table.rows)
+        for place, values in enumerate(_typed_columns(table)):
+            _fill(page, place, table.rows, values.to_pylist())
+            _fill(page, place, others, sheet.columns[place].take(others).to_pylist())
+    for place, name, values in zip(_places(table), OUTPUT_COLUMNS, added, strict=True):
+        _fill(page, place, np.append(sheet.header_row, table.rows), [name, *values.to_pylist()])
+        heading, neighbour = (page.cell(sheet.header_row + 1, c) for c in (place + 1, len(table.names)))
+        heading.font, heading.fill = copy(neighbour.font), copy(neighbour.fill)
+        page.column_dimensions[heading.column_letter].width = 18
+    book.save(file)
+
+
+def _fill(page: Any, place: int, rows: np.ndarray, values: list[Any]) -> None:
+    for row, value in zip(rows.tolist(), values, strict=True):
+        cell = page.cell(row + 1, place + 1)
+        if value is None or value == "" or value != value:  # The last is NaN.
+            cell.value = None
+            continue
+        if not isinstance(value, str) and _fits_a_cell(value):
+            cell.value = value
+            continue
+        # XML cannot hold control characters, so xlsx has its own escapes for them.
+        cell.value = re.sub(r"[\0-\x08\x0b\x0c\x0e-\x1f]", lambda m: f"_x{ord(m[0]):04X}_", str(value))
+        cell.data_type = "s"
+
+
+def _fits_a_cell(value: Any) -> bool:
+    if isinstance(value, int):
+        return abs(value) < 10**15  # Beyond that, a spreadsheet would round it.
+    if isinstance(value, float):
+        return bool(np.isfinite(value))
+    return hasattr(value, "isoformat") and getattr(value, "tzinfo", None) is None

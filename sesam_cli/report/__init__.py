@@ -1,0 +1,1 @@
+"""Statistics, tables, figures and HTML. It reads stored results and never trains."""

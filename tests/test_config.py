@@ -1,0 +1,115 @@
+from pathlib import Path
+
+import pytest
+from conftest import ROOT, refusal, sesam, write_config
+
+from sesam_cli.experiment.config import load_configs
+from sesam_cli.methods.settings import PAPER_METHODS
+
+LAUGHS = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
+    f"a{i}: &a{i} [{', '.join([f'*a{i - 1}'] * 9)}]\n" for i in range(1, 12)
+)
+
+
+def load(text, *assignments):
+    Path("c.yaml").write_text(text)
+    return load_configs([Path("c.yaml")], assignments)[0].config
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("ensemble: {epoch: 3}", "ensemble.epoch: unknown key. Did you mean 'epochs'?"),
+        ("repeat: 3", "Did you mean 'repeats'?"),
+        ("repeats: many", "repeats: Input should be a valid integer"),
+        ("repeats: yes", "repeats: expected a number"),
+        ("repeats: 0", "repeats: Input should be greater"),
+        ("ensemble: {decay: .nan}", "ensemble.decay"),
+        ("graph: {kind: mutual}", "Did you mean 'mutual_knn'?"),
+        ("graph: {k: 1797}", "graph.k: 1797 neighbours"),
+        ("methods: [sesame]", "methods[0]: there is no method 'sesame'. Did you mean 'sesam'?"),
+        ("methods: [orig, orig]", "twice"),
+        ("methods: []", "methods: The list is too short"),
+        ("methods: [{name: x, method: ae, graph: {kk: 1}}]", "methods[0].graph.kk: unknown key"),
+        ("methods: [{name: x, method: orig, ensemble: {size: 2}}]", "no effect on orig"),
+        ("methods: [{name: x, estimator: no_such.Thing}]", "No module named 'no_such'"),
+        ("labels_per_class: [175]", "labels_per_class: 175 is too many, since class '8' has only 174"),
+        ("propagation: {affinity: [[1, 1], [0, 1]]}", "rows each sum to 1"),
+        ("propagation: {affinity: [[1, 0], [0, 1]]}", "each of 10 classes"),
+        ("ensemble: {size: 10000, hidden: [60, 64], bottleneck: [50, 60]}", "GB of memory"),
+        ("seed: 1\nseed: 2", "line 3 gives 'seed' again"),
+        ("seed: [", "not valid YAML"),
+        ("seed: !!python/object/apply:os.getpid []", "not valid YAML"),
+        (LAUGHS, "expands to over"),
+        ("seed: &a [*a]", "expands to over"),
+        ("seed: " + "[" * 5000, "nested too deeply"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_bad_config_is_refused_before_any_work(text, expected):
+    Path("bad.yaml").write_text(f"dataset: digits\n{text}\n")
+    message = refusal("run", "bad.yaml")
+    assert "bad.yaml" in message
+    assert expected in message
+    assert not Path("results").exists()
+
+
+def test_numbers_that_yaml_reads_as_text_and_set():
+    config = load("dataset: usps\nensemble: {decay: 5e-5, size: 4}", "ensemble.epochs=20", "methods=ae")
+    assert (config.ensemble.decay, config.ensemble.size, config.ensemble.epochs) == (5e-5, 4, 20)
+    assert list(config.resolved_methods()) == ["ae"]
+
+
+def test_shared_keys_reach_the_papers_methods_and_a_variants_keys_win():
+    methods = load(
+        """
+        dataset: usps
+        ensemble: {size: 7, epochs: 9}
+        graph: {k: 5}
+        methods: [ssae, ssgc, poisson, {name: v, method: sesam, ensemble: {size: 2}}]
+        """
+    ).resolved_methods()
+    assert (methods["ssae"].ensemble.size, methods["ssae"].ensemble.epochs) == (1, 9)
+    assert (methods["v"].ensemble.size, methods["v"].ensemble.epochs, methods["v"].graph.k) == (2, 9, 5)
+    assert (methods["ssgc"].graph.k, methods["ssgc"].graph.constraints) == (5, True)
+    assert methods["poisson"].graph.k == 10
+
+
+def test_every_shipped_config_loads_and_the_nine_have_the_papers_settings():
+    files = load_configs(sorted((ROOT / "configs").rglob("*.yaml")))
+    nine = [f.config for f in files if f.path.parent.name == "configs" and f.name != "demo"]
+    assert len(nine) == 9
+    for config in nine:
+        assert config.resolved_methods() == PAPER_METHODS
+        assert (config.repeats, config.labels_per_class) == (30, (10, 20, 30, 40, 50))
+
+
+def test_the_defaults_are_the_papers():
+    """Stored trials are keyed by what differs from these, so they must never move."""
+    method = PAPER_METHODS["sesam"]
+    assert list(method.ensemble.model_dump().values()) == [
+        30, 200, 5e-4, 5e-5, 0.9, 1e-7, 16, 8, 1, "mean", (0.5, 1), (0.25, 0.5), 3,
+    ]  # fmt: skip
+    assert (method.graph.kind, method.graph.k, method.scaling) == ("mutual_knn", 20, "minmax")
+    assert (method.propagation.kind, method.propagation.beta) == ("camlp", 0.1)
+
+
+def test_a_dry_run_forecasts_without_the_data_and_writes_nothing():
+    result = sesam("run", ROOT / "configs/coil20.yaml", "--dry-run")
+    assert "900 trials" in result.stdout
+    assert "GB" in result.stdout
+    assert "To shorten it" in result.stderr
+    assert not list(Path().iterdir())
+
+
+def test_gard_asks_for_the_users_own_file():
+    sesam("init")
+    assert "GARD is not public" in refusal("run", "configs/gard.yaml")
+
+
+def test_two_configs_with_one_stem_are_refused():
+    Path("other").mkdir()
+    Path("other/small.yaml").write_text("dataset: digits\nmethods: [orig]\nrepeats: 1")
+    assert "share a results folder" in refusal("run", write_config(), "other/small.yaml")
+    sesam("run", "small.yaml")
+    assert "holds results for the dataset 'blobs'" in refusal("run", "other/small.yaml")

@@ -1,0 +1,220 @@
+import json
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import ROOT, blobs, hide
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sesam_cli.data.registry import SOURCES
+from sesam_cli.embedding import engines
+from sesam_cli.embedding.cpu_engine import CpuEngine, as_course
+from sesam_cli.embedding.cpu_engine.kernel import train_member
+from sesam_cli.embedding.cpu_engine.layout import new_workspace, weight_views
+from sesam_cli.embedding.ensemble import Trainer, embed
+from sesam_cli.embedding.members import new_member
+from sesam_cli.embedding.monitor import Monitor
+from sesam_cli.embedding.schedule import Training, shuffled
+from sesam_cli.embedding.settings import EnsembleSettings
+from sesam_cli.errors import CancelledError, DivergedError
+
+
+@pytest.mark.parametrize("backend", ["tensorflow", "jax"])
+def test_both_engines_match_a_plain_keras_model(backend):
+    done = subprocess.run(
+        [sys.executable, ROOT / "tests" / "parity.py"],
+        env=os.environ | {"KERAS_BACKEND": backend},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    found = json.loads(done.stdout)
+    assert found["untrained"] > 1e-2
+    assert found["cpu"] < 1e-5
+    assert found["keras"] < 1e-5
+    assert found["compiled_later"] == 0
+    assert found["growth_mb"] < 20
+    assert "retracing" not in done.stderr
+
+
+def train_with_numpy(member, training):
+    """Backpropagation written plainly, in float64."""
+    s, weights = training.settings, [layer.astype(float) for layer in member.layers]
+    squares, taken = [[np.zeros_like(w) for w in weights] for _ in range(2)], [0, 0]
+
+    def with_ones(values):
+        return np.column_stack([np.ones(len(values)), values])
+
+    for epoch in range(s.epochs):
+        for kind in training.kinds:
+            order = np.zeros_like(training.rows(kind))
+            shuffled(training.rows(kind), member.shuffle_key, kind, epoch, order)
+            size = training.batch_size(kind)
+            for batch in np.split(order, range(size, len(order), size)):
+                values = [training.features[batch].astype(float)]
+                for w in weights[:3]:
+                    values.append(np.maximum(with_ones(values[-1]) @ w, 0))
+                output = 1 / (1 + np.exp(-with_ones(values[3]) @ weights[3]))
+                odds = np.exp(with_ones(values[2]) @ weights[4])
+                deltas = [None] * 5
+                deltas[3] = 2 * (output - values[0]) * output * (1 - output) / len(batch)
+                deltas[3] /= output.shape[1] if s.reconstruction == "mean" else 1
+                targets = training.labels[batch, None] == np.arange(odds.shape[1])
+                deltas[4] = (odds / odds.sum(1, keepdims=True) - targets) / len(batch)
+                deltas[4] *= kind * s.classification_weight
+                deltas[2] = deltas[3] @ weights[3][1:].T * (values[3] > 0)
+                both = deltas[2] @ weights[2][1:].T + deltas[4] @ weights[4][1:].T
+                deltas[1] = both * (values[2] > 0)
+                deltas[0] = deltas[1] @ weights[1][1:].T * (values[1] > 0)
+                rate = s.learning_rate / (1 + s.decay * taken[kind])
+                for i, source in enumerate([0, 1, 2, 3, 2]):
+                    gradient = with_ones(values[source]).T @ deltas[i]
+                    squares[kind][i] = s.rho * squares[kind][i] + (1 - s.rho) * gradient**2
+                    weights[i] -= rate * gradient / (np.sqrt(squares[kind][i]) + s.epsilon)
+                taken[kind] += 1
+    return weights
+
+
+def fenced(array, poison):
+    """A copy of `array` between two margins that would show a stray read or write."""
+    whole = np.full(array.size + 8192, poison, array.dtype)
+    whole[4096:-4096] = array.ravel()
+    return whole, whole[4096:-4096].reshape(array.shape)
+
+
+@given(
+    n_rows=st.integers(1, 50),
+    n_features=st.integers(1, 70),
+    n_classes=st.integers(1, 20),
+    batch_sizes=st.tuples(st.integers(3, 40), st.integers(1, 40)),
+    reconstruction=st.sampled_from(["mean", "sum"]),
+    density=st.sampled_from([0.03, 1]),
+)
+def test_the_kernel_is_right_and_in_bounds_at_any_shape(
+    n_rows, n_features, n_classes, batch_sizes, reconstruction, density
+):
+    rng = np.random.default_rng(n_rows)
+    features = rng.random((n_rows, n_features), "f") * (rng.random((n_rows, n_features)) < density)
+    settings = EnsembleSettings(
+        epochs=2,
+        batch_size=batch_sizes[0],
+        labelled_batch_size=batch_sizes[1],
+        reconstruction=reconstruction,
+        classification_weight=0.5,
+        decay=0.1,
+        rho=0.8,
+        epsilon=1e-5,
+    )
+    training = Training(features, hide(rng.integers(n_classes, size=n_rows), 19), (0, 1), settings)
+    member = new_member(settings, n_features, n_classes, 0, 0, n_rows)
+    course, space = as_course(training), new_workspace(member, max(batch_sizes))
+    all_floats, floats = fenced(space.floats, np.nan)
+    all_integers, integers = fenced(space.integers, -(2**40))
+    space = space._replace(floats=floats, integers=integers)
+    course = course._replace(features=fenced(course.features, np.nan)[1])
+
+    train_member(space, course, member.shuffle_key, np.zeros(1, bool))
+
+    assert np.isnan(all_floats).sum() == (all_integers < 0).sum() == 8192
+    for ours, expected in zip(weight_views(space), train_with_numpy(member, training), strict=True):
+        np.testing.assert_allclose(ours, expected, atol=1e-5)
+
+
+def test_the_kernel_is_right_without_wide_registers(tmp_path):
+    narrow = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    test = f"{__file__}::test_the_kernel_is_right_and_in_bounds_at_any_shape"
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", test]
+    done = subprocess.run(command, env=os.environ | narrow, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+def test_shuffles_are_uniform_permutations():
+    order, seen = np.zeros(4, np.int64), np.zeros((4, 4))
+    for epoch in range(8000):
+        shuffled(np.arange(4), 7, 0, epoch, order)
+        assert sorted(order) == [0, 1, 2, 3]
+        seen[np.arange(4), order] += 1
+    np.testing.assert_allclose(seen / 8000, 0.25, atol=0.02)
+
+
+@pytest.mark.parametrize("name", [name for name in SOURCES if SOURCES[name].paper_width])
+def test_mean_widths_are_within_a_standard_deviation_of_table_1(name):
+    mean, sd = SOURCES[name].paper_width
+    assert abs(30 * EnsembleSettings().mean_bottleneck(SOURCES[name].shape[1]) - mean) < sd
+
+
+@pytest.mark.parametrize(
+    ("n_features", "hidden", "bottleneck"),
+    [(1, {3}, {3}), (4, {3}, {3}), (11, {*range(6, 11)}, {3}), (13, {*range(7, 13)}, {4, 5, 6})],
+)
+def test_member_shapes_follow_the_paper(n_features, hidden, bottleneck):
+    members = [new_member(EnsembleSettings(), n_features, 2, 0, 0, index) for index in range(60)]
+    assert {member.hidden for member in members} == hidden
+    assert {member.bottleneck for member in members} == bottleneck
+
+
+def small_trainer(threads=2):
+    features, truth = blobs()
+    features = ((features + 5) / 10).astype("f")
+    return Trainer(features, 3, CpuEngine(threads), seed=0), hide(truth, 9)
+
+
+def test_seq_is_all_unsupervised_passes_then_all_supervised_ones():
+    trainer, labels = small_trainer()
+    settings = EnsembleSettings(size=1, epochs=3)
+    first = trainer.members(settings, "unsupervised", labels)[0]
+    np.testing.assert_array_equal(first.layers[4], new_member(settings, 6, 3, 0, 0, 0).layers[4])
+    expected = train_with_numpy(first, Training(trainer.features, labels, (1,), settings))
+    for ours, layer in zip(trainer.members(settings, "seq", labels)[0].layers, expected, strict=True):
+        np.testing.assert_allclose(ours, layer, atol=1e-5)
+
+
+def test_a_small_ensemble_is_a_prefix_of_a_large_one_whatever_the_threads():
+    def codes(size, threads):
+        trainer, labels = small_trainer(threads)
+        members = trainer.members(EnsembleSettings(size=size, epochs=5), "alt", labels)
+        return embed(members, trainer.features, threads)
+
+    small = codes(2, threads=1)
+    np.testing.assert_array_equal(small, codes(5, threads=3)[:, : small.shape[1]])
+
+
+def test_divergence_is_an_error():
+    trainer, labels = small_trainer()
+    members = trainer.members(EnsembleSettings(size=2, epochs=2, learning_rate=1e30), "alt", labels)
+    with pytest.raises(DivergedError):
+        embed(members, trainer.features, 1)
+
+
+def test_the_kernel_stops_when_told():
+    trainer, labels = small_trainer()
+    trainer.monitor = Monitor()
+    threading.Timer(0.2, trainer.monitor.stop).start()
+    with pytest.raises(CancelledError):
+        trainer.members(EnsembleSettings(epochs=10**6), "alt", labels)
+
+
+def test_auto_reads_the_gpu_from_the_driver(monkeypatch):
+    driver = Path("nvidia-smi").resolve()
+    driver.write_text("#!/bin/sh\necho 1000; echo 3000\n")
+    driver.chmod(0o755)
+    monkeypatch.setenv("PATH", str(driver.parent))
+    for visible, mebibytes in ("0", 1000), ("1,0", 3000), ("", 0):
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+        assert engines.gpu_memory.__wrapped__() == mebibytes << 20
+
+
+def test_the_cpu_engine_follows_the_affinity_mask_and_never_loads_tensorflow():
+    script = (
+        "import os, sys; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]);"
+        "from sesam_cli.embedding.engines import choose_engine;"
+        "print(choose_engine().describe(), 'tensorflow' in sys.modules)"
+    )
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    answer = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert answer.strip() == "cpu (1 thread) False"
