@@ -26,4 +26,6 @@ def suggest(word: object, choices: Iterable[str], heading: str = "Valid") -> str
 
 def listing(items: Iterable[object], most: int = 10) -> str:
     texts = [str(item) for item in items]
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+    return ", ".join(texts[:most]) + (
+        f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    )

@@ -24,13 +24,23 @@ def cluster():
     Path("elsewhere").mkdir()
 
     def dask(*arguments):
-        command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+        command = [
+            sys.executable,
+            "-m",
+            "dask",
+            *arguments,
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+        ]
         command += ["--dashboard-address", "127.0.0.1:0"]
         processes.append(subprocess.Popen(command, cwd="elsewhere", stderr=subprocess.DEVNULL))
         return processes[-1]
 
     def add_workers(count, *options):
-        workers = [dask("worker", address, "--nthreads=1", "--no-nanny", *options) for _ in range(count)]
+        workers = [
+            dask("worker", address, "--nthreads=1", "--no-nanny", *options) for _ in range(count)
+        ]
         with distributed.Client(address, timeout=60, set_as_default=False) as client:
             client.wait_for_workers(count, timeout=60)
         return workers
@@ -64,4 +74,6 @@ def test_a_worker_with_another_version_is_refused(cluster):
 
 def test_an_unreachable_scheduler_is_a_clear_error(monkeypatch):
     monkeypatch.setattr("sesam_cli.experiment.cluster.CONNECT_SECONDS", 0.5)
-    assert "No Dask scheduler answers" in refusal("run", write_config(), "--scheduler", free_address())
+    assert "No Dask scheduler answers" in refusal(
+        "run", write_config(), "--scheduler", free_address()
+    )

@@ -33,7 +33,10 @@ def load(text, *assignments):
         ("methods: [{name: x, method: ae, graph: {kk: 1}}]", "methods[0].graph.kk: unknown key"),
         ("methods: [{name: x, method: orig, ensemble: {size: 2}}]", "no effect on orig"),
         ("methods: [{name: x, estimator: no_such.Thing}]", "No module named 'no_such'"),
-        ("labels_per_class: [175]", "labels_per_class: 175 is too many, since class '8' has only 174"),
+        (
+            "labels_per_class: [175]",
+            "labels_per_class: 175 is too many, since class '8' has only 174",
+        ),
         ("propagation: {affinity: [[1, 1], [0, 1]]}", "rows each sum to 1"),
         ("propagation: {affinity: [[1, 0], [0, 1]]}", "each of 10 classes"),
         ("ensemble: {size: 10000, hidden: [60, 64], bottleneck: [50, 60]}", "GB of memory"),
@@ -55,7 +58,9 @@ def test_a_bad_config_is_refused_before_any_work(text, expected):
 
 
 def test_numbers_that_yaml_reads_as_text_and_set():
-    config = load("dataset: usps\nensemble: {decay: 5e-5, size: 4}", "ensemble.epochs=20", "methods=ae")
+    config = load(
+        "dataset: usps\nensemble: {decay: 5e-5, size: 4}", "ensemble.epochs=20", "methods=ae"
+    )
     assert (config.ensemble.decay, config.ensemble.size, config.ensemble.epochs) == (5e-5, 4, 20)
     assert list(config.resolved_methods()) == ["ae"]
 
@@ -70,7 +75,11 @@ def test_shared_keys_reach_the_papers_methods_and_a_variants_keys_win():
         """
     ).resolved_methods()
     assert (methods["ssae"].ensemble.size, methods["ssae"].ensemble.epochs) == (1, 9)
-    assert (methods["v"].ensemble.size, methods["v"].ensemble.epochs, methods["v"].graph.k) == (2, 9, 5)
+    assert (methods["v"].ensemble.size, methods["v"].ensemble.epochs, methods["v"].graph.k) == (
+        2,
+        9,
+        5,
+    )
     assert (methods["ssgc"].graph.k, methods["ssgc"].graph.constraints) == (5, True)
     assert methods["poisson"].graph.k == 10
 

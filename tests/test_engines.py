@@ -170,7 +170,9 @@ def test_seq_is_all_unsupervised_passes_then_all_supervised_ones():
     first = trainer.members(settings, "unsupervised", labels)[0]
     np.testing.assert_array_equal(first.layers[4], new_member(settings, 6, 3, 0, 0, 0).layers[4])
     expected = train_with_numpy(first, Training(trainer.features, labels, (1,), settings))
-    for ours, layer in zip(trainer.members(settings, "seq", labels)[0].layers, expected, strict=True):
+    for ours, layer in zip(
+        trainer.members(settings, "seq", labels)[0].layers, expected, strict=True
+    ):
         np.testing.assert_allclose(ours, layer, atol=1e-5)
 
 

@@ -26,6 +26,7 @@ from sklearn.preprocessing import minmax_scale
 
 from sesam_cli.embedding.cpu_engine import CpuEngine
 from sesam_cli.experiment.trials import draw_labels
+from sesam_cli.graph import neighbours
 from sesam_cli.methods import workbench
 from sesam_cli.methods.prediction import f_measure
 from sesam_cli.methods.settings import METHODS
@@ -48,21 +49,25 @@ def test_a_run_stores_every_trial_and_prints_their_means():
     output = sesam("run", write_config())
     rows = trials()
     assert len(rows) == 6 * 2 * 2
-    values = [float(r["f_measure"]) for r in rows if (r["method"], r["labels_per_class"]) == ("ae", "5")]
+    values = [
+        float(r["f_measure"]) for r in rows if (r["method"], r["labels_per_class"]) == ("ae", "5")
+    ]
     assert f"{np.mean(values):.3f} ± {np.std(values, ddof=1):.3f}" in output.stdout
     assert "Engine: cpu" in output.stderr
     assert {r["embedding_size"] for r in rows} == {"6", "3", "9"}
 
 
 def test_nothing_is_trained_or_searched_twice(trained, monkeypatch):
-    searches, search = [], workbench.nearest_neighbours
-    monkeypatch.setattr(workbench, "nearest_neighbours", lambda *a: searches.append(1) or search(*a))
+    searches, search = [], neighbours._shortlists
+    monkeypatch.setattr(neighbours, "_shortlists", lambda *a: searches.append(1) or search(*a))
     variants = [
         {"name": "two", "method": "sesam", "ensemble": {"size": 2}},
         {"name": "other_rule", "method": "sesam", "propagation": {"kind": "poisson"}},
         {"name": "other_graph", "method": "sesam", "graph": {"kind": "gaussian_knn", "k": 9}},
     ]
-    sesam("run", write_config(methods=["orig", "ssgc", "ae", "ssae", "sesam", "sesam_seq", *variants]))
+    sesam(
+        "run", write_config(methods=["orig", "ssgc", "ae", "ssae", "sesam", "sesam_seq", *variants])
+    )
     members, repeats, counts = 3, 2, 2
     assert trained.count((0,)) == members * repeats
     assert trained.count((0, 1)) == trained.count((1,)) == members * repeats * counts
@@ -94,7 +99,9 @@ def test_permuting_hidden_labels_changes_no_prediction(monkeypatch):
     monkeypatch.setattr("sesam_cli.experiment.trials.draw_labels", lambda *_: labels)
     predictions, predict = [], workbench.Workbench.predict
     monkeypatch.setattr(
-        workbench.Workbench, "predict", lambda *a: predictions.append(predict(*a)) or predictions[-1]
+        workbench.Workbench,
+        "predict",
+        lambda *a: predictions.append(predict(*a)) or predictions[-1],
     )
     config = write_config(methods=list(METHODS), repeats=1, labels_per_class=[4])
     sesam("run", config)
@@ -109,11 +116,15 @@ def test_permuting_hidden_labels_changes_no_prediction(monkeypatch):
 
 def test_the_score_is_scikit_learns_weighted_f1():
     truth, predicted = np.random.default_rng(0).choice(5, (2, 200), p=[0.6, 0.3, 0.09, 0.01, 0])
-    assert f_measure(truth, predicted, 5) == pytest.approx(f1_score(truth, predicted, average="weighted"))
+    assert f_measure(truth, predicted, 5) == pytest.approx(
+        f1_score(truth, predicted, average="weighted")
+    )
 
 
 def test_unreached_rows_are_counted_and_scored_both_ways():
-    sesam("run", write_config(methods=[{"name": "x", "method": "lpa", "graph": {"threshold": 1e-9}}]))
+    sesam(
+        "run", write_config(methods=[{"name": "x", "method": "lpa", "graph": {"threshold": 1e-9}}])
+    )
     for row in trials():
         assert int(row["unreached"]) == 90 - 3 * int(row["labels_per_class"])
         assert float(row["f_measure_first_class"]) == pytest.approx(1 / 6)
@@ -121,13 +132,19 @@ def test_unreached_rows_are_counted_and_scored_both_ways():
 
 
 def test_a_supervised_plug_in_gets_the_same_draw_and_only_its_labelled_rows():
-    entry = {"name": "mine", "estimator": "sklearn.linear_model.LogisticRegression", "params": {"C": 9}}
+    entry = {
+        "name": "mine",
+        "estimator": "sklearn.linear_model.LogisticRegression",
+        "params": {"C": 9},
+    }
     assert "labelled rows only" in sesam("run", write_config(methods=[entry])).stderr
     features, truth = blobs()
     features = minmax_scale(features)
     for row in trials():
         seen = draw_labels(truth, int(row["labels_per_class"]), 0, int(row["repeat"])) >= 0
-        predicted = LogisticRegression(C=9).fit(features[seen], truth[seen]).predict(features[~seen])
+        predicted = (
+            LogisticRegression(C=9).fit(features[seen], truth[seen]).predict(features[~seen])
+        )
         expected = f1_score(truth[~seen], predicted, average="weighted")
         assert float(row["f_measure"]) == pytest.approx(expected)
 
@@ -181,7 +198,9 @@ def test_a_damaged_or_newer_file_is_named_and_left_alone(name, damage, expected)
 
 
 def test_merging_shards_equals_one_run():
-    sesam("run", write_config(repeats=3, tsne=True, methods=["orig", "sesam"], labels_per_class=[2]))
+    sesam(
+        "run", write_config(repeats=3, tsne=True, methods=["orig", "sesam"], labels_per_class=[2])
+    )
     sesam("run", "small.yaml", "--set", "repeats=2", "--set", "methods=[orig]", "--results", "a")
     sesam("run", "small.yaml", "--set", "repeats=2", "--set", "methods=[sesam]", "--results", "b")
     sesam("run", "small.yaml", "--set", "repeats=2", "--set", "first_repeat=1", "--results", "c")
@@ -216,4 +235,6 @@ def test_sonar_reproduces_an_independent_trial_and_the_committed_results():
     for method, expected in ("orig", 0.64), ("sesam", 0.70):
         values = [float(row["f_measure"]) for row in trials("sonar") if row["method"] == method]
         assert abs(np.mean(values) - expected) < 0.04
-    assert {row for row in scores("sonar") if row[0] == "orig"} < set(scores("sonar", ROOT / "results"))
+    assert {row for row in scores("sonar") if row[0] == "orig"} < set(
+        scores("sonar", ROOT / "results")
+    )

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from conftest import ROOT, SESAM, scores, sesam, snapshot, start, trials, write_config
 
-ENDLESS = {"methods": ["orig", "sesam"], "ensemble": {"epochs": 10**6, "size": 200}}
+ENDLESS = {"methods": ["orig", "sesam"], "ensemble": {"epochs": 10**6, "size": 10_000}}
 
 
 def wait_until(condition, seconds=120):
@@ -54,7 +54,9 @@ def test_kill_9_at_random_moments_loses_and_doubles_nothing():
 def test_a_second_run_is_refused_and_ctrl_c_stops_the_first_inside_the_kernel():
     sesam("run", write_config(methods=["sesam"]))  # So that the kernel is compiled.
     process = start(
-        "run", write_config(**ENDLESS), preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        "run",
+        write_config(**ENDLESS),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     try:
         wait_until(lambda: stored() == 0)
@@ -140,6 +142,8 @@ def test_help_loads_nothing_heavy_and_a_second_start_compiles_nothing():
     script = "import sys, sesam_cli.cli; print({'numpy', 'pydantic', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
     sesam("run", write_config(), "--results", "first")
-    output = start("run", "small.yaml", env=os.environ | {"NUMBA_DEBUG_CACHE": "1"}).communicate()[0]
+    output = start("run", "small.yaml", env=os.environ | {"NUMBA_DEBUG_CACHE": "1"}).communicate()[
+        0
+    ]
     assert "data loaded" in output
     assert "data saved" not in output

@@ -132,11 +132,16 @@ def test_isolated_rows_and_unlabelled_components_leave_the_others_alone(kind):
     settings = PropagationSettings(kind=kind)
     larger = sparse.block_diag([graph, from_edges([(0, 1)], 4)], "csr")
     found = propagation.propagate(larger, np.append(labels, [-1, -1, -1, 2]), 3, settings)
-    np.testing.assert_allclose(found[:150], propagation.propagate(graph, labels, 3, settings), atol=1e-9)
+    np.testing.assert_allclose(
+        found[:150], propagation.propagate(graph, labels, 3, settings), atol=1e-9
+    )
     assert found[150:].tolist() == [[0, 0, 0]] * 3 + [[0, 0, 1]]
 
 
-LECTURE = from_edges([(0, 3), (2, 3), (3, 4), (4, 5), (5, 6), (1, 5)], 7), np.array([0, 1, *[-1] * 5])
+LECTURE = (
+    from_edges([(0, 3), (2, 3), (3, 4), (4, 5), (5, 6), (1, 5)], 7),
+    np.array([0, 1, *[-1] * 5]),
+)
 
 
 def test_the_lectures_walk_in_the_limit_and_after_t_steps():
@@ -159,5 +164,7 @@ def test_later_generations_start_from_the_adopted_rows():
     chain, labels = from_edges([(i, i + 1) for i in range(10)], 11), np.array([0, *[-1] * 9, 1])
     rule = {"kind": "lpa", "threshold": 0.85, "rest": "unlabelled"}
     for generations, decided in (1, 4), (2, 6), (9, 6):  # .9, then 7/8, then 5/6 falls short.
-        found = propagation.lpa(chain, labels, 2, PropagationSettings(generations=generations, **rule))
+        found = propagation.lpa(
+            chain, labels, 2, PropagationSettings(generations=generations, **rule)
+        )
         assert found.any(1).sum() == decided

@@ -22,8 +22,12 @@ AWKWARD = ["a_b%", "$x$", "<b>", r"$\frac{$ & ~^|#", "_hidden"]
 def invent(name, means, methods=PAPER_METHODS, silhouettes=None):
     """Stores made-up trials for one of the paper's datasets."""
     rows, features, classes = SOURCES[name].shape
-    facts = DatasetFacts(name=name, fingerprint=name, rows=rows, features=features, classes=["c"] * classes)
-    plan = Plan(dataset=facts, seed=0, labels_per_class=[10], repeats=range(8), tsne=False, methods=methods)
+    facts = DatasetFacts(
+        name=name, fingerprint=name, rows=rows, features=features, classes=["c"] * classes
+    )
+    plan = Plan(
+        dataset=facts, seed=0, labels_per_class=[10], repeats=range(8), tsne=False, methods=methods
+    )
     rng = np.random.default_rng(0)
     constant = {"accuracy": 0, "embedding_size": 1, "unreached": 0, "seconds": 0, "engine": "cpu"}
     with locked_store(Path("results", name), plan) as store:
@@ -69,7 +73,9 @@ def test_the_scorecard_follows_the_data():
 
 
 def test_a_report_has_every_part_and_the_same_results_give_the_same_bytes():
-    variants = [{"name": name, "method": "orig", "graph": {"k": 3 + i}} for i, name in enumerate(AWKWARD)]
+    variants = [
+        {"name": name, "method": "orig", "graph": {"k": 3 + i}} for i, name in enumerate(AWKWARD)
+    ]
     two = {"name": "two", "method": "sesam", "ensemble": {"size": 2}}
     methods = ["sesam", "sesam_seq", two, *variants]
     sesam("run", write_config(methods=methods, labels_per_class=[5]))
@@ -77,7 +83,13 @@ def test_a_report_has_every_part_and_the_same_results_give_the_same_bytes():
     sesam("run", write_config("digits", dataset="digits", methods=methods, labels_per_class=[5]))
     sesam("report")
     names = {path.name for path in Path("results/report").iterdir()}
-    for figure in "fig3-scores", "fig4-cd-5", "fig5-ensemble-size", "fig6-alt-vs-seq", "fig7-tsne-small-5":
+    for figure in (
+        "fig3-scores",
+        "fig4-cd-5",
+        "fig5-ensemble-size",
+        "fig6-alt-vs-seq",
+        "fig7-tsne-small-5",
+    ):
         assert {f"{figure}.pdf", f"{figure}.png"} <= names
     for table in "table-1", "f-measure-5", "claims", "deviations", "alt-vs-seq", "rank-tests":
         assert {f"{table}.csv", f"{table}.md", f"{table}.tex"} <= names
@@ -86,7 +98,9 @@ def test_a_report_has_every_part_and_the_same_results_give_the_same_bytes():
     table = read_rows(Path("results/report/f-measure-5.csv").read_text())
     (row,) = (row for row in table if (row["dataset"], row["method"]) == ("blobs", "$x$"))
     expected = np.mean(values), np.std(values, ddof=1), 2
-    assert [float(row[key]) for key in ("mean", "sd", "repeats")] == pytest.approx(expected, abs=1e-6)
+    assert [float(row[key]) for key in ("mean", "sd", "repeats")] == pytest.approx(
+        expected, abs=1e-6
+    )
 
     page = BeautifulSoup(Path("results/report/report.html").read_text(), "html.parser")
     assert set(AWKWARD) <= {cell.text for cell in page.find_all("th")}
@@ -117,12 +131,17 @@ def test_methods_are_compared_on_the_repeats_that_they_share():
 
 
 def test_scores_made_elsewhere():
-    output = sesam("report", "--scores", INPUTS / "demsar.csv", "--df", "infinite", "--alpha", 0.1).stdout
+    output = sesam(
+        "report", "--scores", INPUTS / "demsar.csv", "--df", "infinite", "--alpha", 0.1
+    ).stdout
     assert "alpha = 0.1, infinite degrees of freedom: CD = 1.118" in output
     Path("s.csv").write_text("data;a;=b\nx;0,5;0,6\ny;0,7;0,9\nz;0,1;\n")
     output = sesam("report", "--scores", "s.csv", "--post-hoc", "wilcoxon-holm").stdout
     assert "Left out z" in output
-    assert read_rows(Path("results/report/mean-ranks.csv").read_text())[1] == {"method": "'=b", "mean rank": "1.000"}
+    assert read_rows(Path("results/report/mean-ranks.csv").read_text())[1] == {
+        "method": "'=b",
+        "mean rank": "1.000",
+    }
     Path("s.csv").write_text("data,a,b\nx,1,2\n")
     assert "two datasets" in refusal("report", "--scores", "s.csv")
     assert "no results" in refusal("report")

@@ -75,7 +75,9 @@ def test_degenerate_tables_give_no_nan():
 
 def test_missing_cells_are_left_out_and_named():
     full = {"a": 1, "b": 2, "c": 3}
-    ranking, notes = complete_ranking({"w": full, "x": full, "y": full, "z": {"a": 1, "b": 2}}, "abc")
+    ranking, notes = complete_ranking(
+        {"w": full, "x": full, "y": full, "z": {"a": 1, "b": 2}}, "abc"
+    )
     assert (ranking.datasets, notes) == (["w", "x", "y"], ["Left out z, which has no score for c."])
     assert complete_ranking({"w": full}, "abc")[0] is None
 

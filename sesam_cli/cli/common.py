@@ -10,6 +10,16 @@ import click
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
+
+def _limit_threads(_: click.Context, __: click.Parameter, jobs: int | None) -> int | None:
+    if jobs is None or jobs == -1:
+        return None
+    if not 0 < jobs <= 4096:
+        raise click.BadParameter("expected 1 to 4096, or -1 for all cores")
+    os.environ["OMP_NUM_THREADS"] = str(jobs)  # For the libraries that are yet to load.
+    return jobs
+
+
 results_option = click.option(
     "--results", type=FOLDER, default="results", show_default=True, help="The results folder."
 )
@@ -23,7 +33,11 @@ data_dir_option = click.option(
     help="Where datasets are kept.",
 )
 jobs_option = click.option(
-    "--jobs", type=click.IntRange(-1, 4096), help="Threads to use.  [default: all cores]"
+    "--jobs",
+    type=int,
+    metavar="N",
+    callback=_limit_threads,
+    help="Threads to use.  [default: all cores]",
 )
 set_option = click.option(
     "--set",

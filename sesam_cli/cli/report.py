@@ -10,7 +10,9 @@ from sesam_cli.cli.common import FILE, FOLDER, results_option
 
 @click.command()
 @results_option
-@click.option("--scores", type=FILE, help="Rank a datasets-by-methods table made elsewhere instead.")
+@click.option(
+    "--scores", type=FILE, help="Rank a datasets-by-methods table made elsewhere instead."
+)
 @click.option("-o", "--output", type=FOLDER, help="Where to write.  [default: RESULTS/report]")
 @click.option(
     "--alpha",

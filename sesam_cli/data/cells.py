@@ -118,8 +118,12 @@ def to_days(cells: Any, order: DateOrder) -> np.ndarray:
 
     iso = pc.replace_substring_regex(cells, r"^(\d\d?:\d\d)", r"1970-01-01 \1")
     for century, years in ("20", r"[0-5]\d"), ("19", r"[6-9]\d"):
-        iso = pc.replace_substring_regex(iso, rf"^(\d\d?[./-]\d\d?[./-])({years})\b", rf"\1{century}\2")
-    iso = pc.replace_substring_regex(iso, _NUMERIC_DATE, r"\3-\2-\1" if order == "dmy" else r"\3-\1-\2")
+        iso = pc.replace_substring_regex(
+            iso, rf"^(\d\d?[./-]\d\d?[./-])({years})\b", rf"\1{century}\2"
+        )
+    iso = pc.replace_substring_regex(
+        iso, _NUMERIC_DATE, r"\3-\2-\1" if order == "dmy" else r"\3-\1-\2"
+    )
     texts, days = iso.to_numpy(zero_copy_only=False), np.full(len(cells), np.nan)
     dated = matches(iso, _DATE) & matches(iso, r"^.{1,48}$")
     for form in "ISO8601", "mixed":  # The second is slow, and takes what the first leaves.
@@ -135,6 +139,8 @@ def to_levels(cells: Any) -> tuple[list[str], np.ndarray]:
     """The distinct cells in order, folded, with "" for any gap; and each cell's index in them."""
     encoded = cells.dictionary_encode()
     texts = encoded.dictionary
-    keys = ["" if gap else folded(t) for t, gap in zip(texts.to_pylist(), is_gap(texts), strict=True)]
+    keys = [
+        "" if gap else folded(t) for t, gap in zip(texts.to_pylist(), is_gap(texts), strict=True)
+    ]
     levels, index = np.unique(np.array(keys, object), return_inverse=True)
     return levels.tolist(), index[encoded.indices.to_numpy()]

@@ -144,7 +144,9 @@ def _values(column: Column, text: Any) -> np.ndarray:
     return np.array([known.get(level, -1 if level else np.nan) for level in levels], float)[codes]
 
 
-def _why_useless(column: Column, text: Any, values: np.ndarray, unlabelled: np.ndarray) -> str | None:
+def _why_useless(
+    column: Column, text: Any, values: np.ndarray, unlabelled: np.ndarray
+) -> str | None:
     is_category = column.kind == "category"
     is_gap = cells.is_gap(text) if is_category else np.isnan(values)
     if is_gap.all():

@@ -11,6 +11,10 @@ CLASSES = 200
 
 
 def check_size(what: object, rows: int, columns: int) -> None:
-    for count, limit, unit in (rows, ROWS, "rows"), (columns, COLUMNS, "columns"), (rows * columns, CELLS, "cells"):
+    for count, limit, unit in (
+        (rows, ROWS, "rows"),
+        (columns, COLUMNS, "columns"),
+        (rows * columns, CELLS, "cells"),
+    ):
         if count > limit:
             raise InputError(f"{what} has over {limit:,} {unit}, which is the limit.")

@@ -67,14 +67,18 @@ def read_sheet(
     return _read_text(path, content, wanted, encoding)
 
 
-def _header(rows: Iterable[Sequence[str]], wanted: set[str]) -> tuple[tuple[int, int], int]:
-    """The first of the rows with most wanted names, then most cells: its merit and its index."""
-    merits = [
-        (len(wanted.intersection(map(folded, row))), sum(bool(cell.strip()) for cell in row))
-        for row in islice(rows, HEADER_WITHIN)
-    ]
-    best = max(merits, default=(0, 0))
-    return best, merits.index(best) if merits else 0
+def _header(rows: Iterable[Sequence[str]], wanted: set[str]) -> tuple[tuple[int, ...], int]:
+    """How well the rows read as a table with the wanted names, and the index of its header."""
+    top = list(islice(rows, HEADER_WITHIN)) or [[]]
+    found = [len(wanted.intersection(map(folded, row))) for row in top]
+    filled = [sum(bool(cell.strip()) for cell in row) for row in top]
+    candidates = [index for index, count in enumerate(found) if count == max(found)]
+    # A title is shorter than the header, which may itself leave its corner blank.
+    fullest = max(filled[index] for index in candidates)
+    index = next(i for i in candidates if filled[i] >= min(fullest, max(2, fullest - 1)))
+    width = len(top[index])
+    alike = sum(len(row) == width > 1 for row in top)
+    return (found[index] * (filled[index] > 1), alike, filled[index], found[index]), index
 
 
 def _grid(path: Path, rows: Iterator[Sequence[str]]) -> list[Any]:
@@ -103,7 +107,10 @@ def _read_text(path: Path, content: bytes, wanted: set[str], encoding: str | Non
     def reader(data: bytes, separator: str, strict: bool = False) -> Any:
         lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", "ignore", newline="")
         # Writers that put a space before an opening quote still mean it as one.
-        spaced = f'{separator} "'.encode() in data[:100_000] and f'{separator}"'.encode() not in data[:100_000]
+        spaced = (
+            f'{separator} "'.encode() in data[:100_000]
+            and f'{separator}"'.encode() not in data[:100_000]
+        )
         return csv.reader(lines, delimiter=separator, strict=strict, skipinitialspace=spaced)
 
     csv.field_size_limit(2**31 - 1)
@@ -112,8 +119,10 @@ def _read_text(path: Path, content: bytes, wanted: set[str], encoding: str | Non
     separator = max(headers, key=lambda mark: headers[mark][0])
     line_ends = content.count(b"\n")
     if b'"' not in content:
-        limits.check_size(path, line_ends - HEADER_WITHIN, headers[separator][0][1])
-    columns = _grid(path, _whole_rows(path, reader(content, separator), reader(content, separator, True)))
+        limits.check_size(path, line_ends - HEADER_WITHIN, headers[separator][0][2])
+    columns = _grid(
+        path, _whole_rows(path, reader(content, separator), reader(content, separator, True))
+    )
     line_end = "\r\n" if b"\r\n" in content[:100_000] else "\n"
     return Sheet(path, "text", columns, headers[separator][1], separator, line_end, encoding)
 

@@ -14,7 +14,6 @@ from sesam_cli.data.sheet import Sheet, folded, read_sheet
 from sesam_cli.errors import InputError, listing, suggest
 
 
-
 @dataclass(frozen=True)
 class Table:
     sheet: Sheet
@@ -22,9 +21,15 @@ class Table:
     rows: np.ndarray  # The sheet's data rows.
     notes: list[str]
 
+    def as_typed(self, name: str) -> Any:
+        return self.sheet.columns[self.names.index(name)].take(self.rows)
+
     def cells(self, name: str) -> Any:
         """A column's data cells, trimmed."""
-        return pc.utf8_trim_whitespace(self.sheet.columns[self.names.index(name)].take(self.rows))
+        return pc.utf8_trim_whitespace(self.as_typed(name))
+
+    def has(self, name: str) -> bool:
+        return name in self.names or folded(name) in map(folded, self.names)
 
     def find(self, name: str) -> str:
         """The column that a user means by `name`."""
@@ -92,7 +97,9 @@ def _find(sheet: Sheet, names: list[str], name: str) -> str:
     raise InputError(f"{sheet.path} has no column '{name}'. {suggest(name, names, 'Its columns')}")
 
 
-def _refuse_shifted_rows(body: Table, header: list[str], columns: dict[str, Any], data: np.ndarray) -> None:
+def _refuse_shifted_rows(
+    body: Table, header: list[str], columns: dict[str, Any], data: np.ndarray
+) -> None:
     """An unquoted separator in a cell moves the row's later cells into the wrong columns."""
     named = max((index for index, text in enumerate(header) if text), default=0) + 1
     for name in body.names[named:] if body.sheet.format == "text" else ():

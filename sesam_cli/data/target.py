@@ -23,24 +23,46 @@ class Target:
 
 
 def read_target(name: str, text: Any, unlabelled: Collection[str] = ()) -> Target:
-    encoded = text.dictionary_encode()
-    spellings, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+    groups = _spellings(text, unlabelled)
+    labels, classes = _numbered(text, groups, sorted(groups))
+    _check_classes(name, list(classes), int(np.sum(labels >= 0)))
+    notes = [
+        f"One class, since they differ only in case or spaces: {listing(map(repr, spellings))}."
+        for spellings in groups.values()
+        if len(spellings) > 1
+    ]
+    return Target(name, labels, classes, notes)
+
+
+def known_labels(
+    text: Any, classes: Collection[str], unlabelled: Collection[str]
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Labels that index a model's classes, followed by any that it has not met."""
+    groups = _spellings(text, unlabelled)
+    known = {folded(name): [name, *groups.get(folded(name), ())] for name in classes}
+    labels, found = _numbered(text, groups | known, list(known | groups))
+    return labels, (*classes, *found[len(known) :])
+
+
+def _spellings(text: Any, unlabelled: Collection[str]) -> dict[str, list[str]]:
+    """Each class's spellings, commonest first."""
     blanks = {folded(word) for word in (*ALWAYS_UNLABELLED, *unlabelled)}
-    counts = np.bincount(codes)
-    groups: dict[str, list[int]] = {}
-    for index in np.argsort(-counts, kind="stable").tolist():
-        if (key := folded(spellings[index])) not in blanks:
-            groups.setdefault(key, []).append(index)
-    class_of, classes, notes = np.full(len(spellings), -1), [], []
-    for label, key in enumerate(sorted(groups)):
-        class_of[groups[key]] = label
-        classes.append(spellings[groups[key][0]])
-        if len(groups[key]) > 1:
-            variants = listing(repr(spellings[index]) for index in groups[key])
-            notes.append(f"One class, since they differ only in case or spaces: {variants}.")
-    labels = class_of[codes]
-    _check_classes(name, classes, int(np.sum(labels >= 0)))
-    return Target(name, labels, tuple(classes), notes)
+    counted = text.value_counts()
+    order = np.argsort(-counted.field("counts").to_numpy(), kind="stable")
+    groups: dict[str, list[str]] = {}
+    for spelling in counted.field("values").take(order).to_pylist():
+        if (key := folded(spelling)) not in blanks:
+            groups.setdefault(key, []).append(spelling)
+    return groups
+
+
+def _numbered(
+    text: Any, groups: dict[str, list[str]], order: list[str]
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    index = {spelling: label for label, key in enumerate(order) for spelling in groups[key]}
+    encoded = text.dictionary_encode()
+    labels = np.array([index.get(spelling, -1) for spelling in encoded.dictionary.to_pylist()])
+    return labels[encoded.indices.to_numpy()], tuple(groups[key][0].strip() for key in order)
 
 
 def _check_classes(name: str, classes: list[str], n_labels: int) -> None:

@@ -39,7 +39,7 @@ class UserData:
 def read_user_data(path: Path, reading: Reading) -> UserData:
     table = read_table(path, [reading.target], reading.target, reading.encoding, reading.sheet)
     name = table.find(reading.target)
-    target = read_target(name, table.cells(name), reading.unlabelled)
+    target = read_target(name, table.as_typed(name), reading.unlabelled)
     skipped = {table.find(column): "as asked" for column in reading.ignore}
     skipped |= {c: "sesam's own output" for c in OUTPUT_COLUMNS if c in table.names and c != name}
     candidates = {c: table.cells(c) for c in table.names if c != name and c not in skipped}

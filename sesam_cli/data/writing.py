@@ -83,7 +83,10 @@ def _write_text(table: Table, added: list[Any], file: BinaryIO, suffix: str | No
     file.write(b"\xef\xbb\xbf" * is_marked)
     for start in range(0, sheet.n_rows, 10_000):
         text = io.StringIO()
-        rows = zip(*(column[start : start + 10_000].to_pylist() for column in columns.values()), strict=True)
+        rows = zip(
+            *(column[start : start + 10_000].to_pylist() for column in columns.values()),
+            strict=True,
+        )
         csv.writer(text, delimiter=separator, lineterminator=sheet.line_end).writerows(rows)
         file.write(text.getvalue().encode())
 
@@ -118,7 +121,9 @@ def _write_parquet(table: Table, added: list[Any], file: BinaryIO) -> None:
         added = [values.take(pa.array(positions, mask=positions < 0)) for values in added]
     for place, name, values in zip(_places(table), OUTPUT_COLUMNS, added, strict=True):
         is_new = place == result.num_columns
-        result = result.append_column(name, values) if is_new else result.set_column(place, name, values)
+        result = (
+            result.append_column(name, values) if is_new else result.set_column(place, name, values)
+        )
     pq.write_table(result, file)
 
 
@@ -140,7 +145,9 @@ def _write_workbook(table: Table, added: list[Any], file: BinaryIO) -> None:
             _fill(page, place, others, sheet.columns[place].take(others).to_pylist())
     for place, name, values in zip(_places(table), OUTPUT_COLUMNS, added, strict=True):
         _fill(page, place, np.append(sheet.header_row, table.rows), [name, *values.to_pylist()])
-        heading, neighbour = (page.cell(sheet.header_row + 1, c) for c in (place + 1, len(table.names)))
+        heading, neighbour = (
+            page.cell(sheet.header_row + 1, c) for c in (place + 1, len(table.names))
+        )
         heading.font, heading.fill = copy(neighbour.font), copy(neighbour.fill)
         page.column_dimensions[heading.column_letter].width = 18
     book.save(file)
@@ -156,7 +163,9 @@ def _fill(page: Any, place: int, rows: np.ndarray, values: list[Any]) -> None:
             cell.value = value
             continue
         # XML cannot hold control characters, so xlsx has its own escapes for them.
-        cell.value = re.sub(r"[\0-\x08\x0b\x0c\x0e-\x1f]", lambda m: f"_x{ord(m[0]):04X}_", str(value))
+        cell.value = re.sub(
+            r"[\0-\x08\x0b\x0c\x0e-\x1f]", lambda m: f"_x{ord(m[0]):04X}_", str(value)
+        )
         cell.data_type = "s"
 
 

@@ -13,7 +13,7 @@ from sesam_cli.errors import InputError
 from sesam_cli.experiment.config import ConfigFile
 from sesam_cli.experiment.records import DatasetFacts, Plan, Trial, TrialKey
 from sesam_cli.methods.plugins import build_estimator
-from sesam_cli.methods.settings import Method
+from sesam_cli.methods.settings import AUTO, Method
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,8 @@ def _checked_plan(file: ConfigFile, facts: DatasetFacts) -> Plan:
 
 
 def _check_method(method: Method, facts: DatasetFacts) -> None:
+    if method.estimator == AUTO:
+        return
     if method.estimator is not None:
         build_estimator(method)
     elif method.graph.k >= facts.rows and method.graph.threshold is None:

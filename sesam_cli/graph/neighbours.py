@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sesam_cli.errors import InputError
 from sesam_cli.jit import compiled
 from sesam_cli.machine import in_threads, limited_threads
 
@@ -30,6 +31,8 @@ class Neighbours(NamedTuple):
 def nearest_neighbours(points: np.ndarray, k: int, threads: int = 1) -> Neighbours:
     """The k nearest other rows of each row; `k` is below the number of rows."""
     n_rows = len(points)
+    if not max(points.max(), -points.min()) < 1e30:
+        raise InputError("A feature is beyond 1e30, or is not a number. Scale the features first.")
     points = np.ascontiguousarray(points, np.float32)
     centred = points - points.mean(axis=0)
     # A power of two changes no comparison, and keeps the squares within float32's range.

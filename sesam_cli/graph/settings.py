@@ -13,6 +13,10 @@ class GraphSettings(Settings):
     threshold: Positive | None = None  # None: the median distance to the k-th neighbour.
     constraints: bool = False  # SSGC's must-link and cannot-link edits.
 
+    def suited_to(self, n_rows: int) -> "GraphSettings":
+        """Outside experiments: with k near the number of rows, every row would get one class."""
+        return self.model_copy(update={"k": min(self.k, max(1, n_rows // 4))})
+
 
 class PropagationSettings(Settings):
     kind: Literal["camlp", "lpa", "spreading", "poisson"] = "camlp"

@@ -31,13 +31,17 @@ class Forest(NamedTuple):
 
     def is_sound(self, n_features: int, n_classes: int) -> bool:
         """Whether every walk stays in bounds and ends. Compiled code does not check."""
-        size, is_leaf = len(self.feature), self.feature == LEAF
-        if len(self.threshold) != size or len(self.child) != size or not len(self.roots):
+        size = len(self.feature)
+        lengths = np.diff(self.roots.astype(np.int64), append=size)
+        if {len(self.threshold), len(self.child)} != {size} or self.roots[:1].tolist() != [0]:
             return False
-        forks = (self.child > np.arange(size)) & (self.child < size - 1)
+        if (lengths <= 0).any():
+            return False
+        tree_ends = np.repeat(self.roots + lengths, lengths)
+        forks = (self.child > np.arange(size)) & (self.child < tree_ends - 1)
         forks &= (self.feature >= 0) & (self.feature < n_features)
         leaves = (self.child >= 0) & (self.child < n_classes)
-        return bool(np.where(is_leaf, leaves, forks).all() and np.isin(self.roots, range(size)).all())
+        return bool(np.where(self.feature == LEAF, leaves, forks).all())
 
 
 def grow_forest(

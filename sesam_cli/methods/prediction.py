@@ -15,12 +15,26 @@ class Prediction(NamedTuple):
         return cls(labels, probabilities)
 
 
-def confusion(
-    truth: np.ndarray, predicted: np.ndarray, n_classes: int, weights: np.ndarray | None = None
-) -> np.ndarray:
+class HeldOut(NamedTuple):
+    """Predictions for labelled rows, each made without that row's label."""
+
+    rows: np.ndarray
+    prediction: Prediction
+
+    @classmethod
+    def of(
+        cls, folds: list[np.ndarray], probabilities: list[np.ndarray], n_classes: int
+    ) -> "HeldOut":
+        stacked = np.vstack([np.empty((0, n_classes)), *probabilities])
+        return cls(
+            np.concatenate([np.empty(0, int), *folds]), Prediction.from_probabilities(stacked)
+        )
+
+
+def confusion(truth: np.ndarray, predicted: np.ndarray, n_classes: int) -> np.ndarray:
     """[true class, predicted class], with a last column for rows that got no class."""
     cells = truth * (n_classes + 1) + predicted % (n_classes + 1)
-    return np.bincount(cells, weights, n_classes * (n_classes + 1)).reshape(n_classes, -1)
+    return np.bincount(cells, minlength=n_classes * (n_classes + 1)).reshape(n_classes, -1)
 
 
 def class_f_measures(counts: np.ndarray) -> np.ndarray:

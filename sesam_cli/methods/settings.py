@@ -10,6 +10,7 @@ from sesam_cli.errors import suggest
 from sesam_cli.graph.settings import GraphSettings, PropagationSettings
 from sesam_cli.schema import Settings
 
+AUTO = "auto"  # In place of an import path: the default method of `sesam label`.
 Scaling = Literal["minmax", "none"]
 Group = TypeVar("Group", bound=Settings)
 
@@ -80,7 +81,7 @@ METHODS = {
     ),
     "logistic": Method(estimator="sesam_cli.methods.plugins.logistic", supervised=True),
     "extra_trees": Method(estimator="sklearn.ensemble.ExtraTreesClassifier", supervised=True),
-    "auto": Method(estimator="sesam_cli.SesamClassifier", scaling="none", supervised=False),
+    "auto": Method(estimator=AUTO, scaling="none"),
 }
 
 
@@ -119,6 +120,8 @@ class Variant(Overrides):
             else {"params", "supervised"}
         )
         unused.add("scaling" if base.schedule else "ensemble")
+        if base.estimator == AUTO and not self.estimator:
+            unused |= {"params", "supervised", "scaling"}
         if misplaced := sorted(unused & self.model_fields_set):
             raise ValueError(
                 f"'{misplaced[0]}' has no effect on {self.estimator or self.base_name}"

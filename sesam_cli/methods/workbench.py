@@ -1,5 +1,6 @@
 """Runs methods on one matrix, and shares between them all that can be shared."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -15,8 +16,9 @@ from sesam_cli.graph.graphs import KNN_GRAPHS, threshold_graph, with_constraints
 from sesam_cli.graph.neighbours import Neighbours, nearest_neighbours
 from sesam_cli.graph.propagation import propagate
 from sesam_cli.methods import plugins
+from sesam_cli.methods.auto import Views, auto_on
 from sesam_cli.methods.prediction import Prediction
-from sesam_cli.methods.settings import Method
+from sesam_cli.methods.settings import AUTO, Method
 from sesam_cli.seeds import Stream, generator
 
 
@@ -29,6 +31,7 @@ class Workbench:
     engine: Engine
     seed: int = 0
     monitor: Monitor = field(default_factory=Monitor)
+    search: Callable[[np.ndarray, int, int], Neighbours] = nearest_neighbours
     _trainer: Trainer | None = None
     # The latest search of each representation, and what that representation was trained on.
     _searches: dict[object, tuple[object, Neighbours]] = field(default_factory=dict)
@@ -39,6 +42,8 @@ class Workbench:
         return MinMax.fit(self.features)(self.features)
 
     def predict(self, method: Method, labels: np.ndarray, repeat: int = 0) -> Prediction:
+        if method.estimator == AUTO:
+            return self._auto(labels, repeat)
         if method.estimator is not None:
             return self._run_estimator(method, labels, repeat)
         graph = self._graph(method, labels, repeat)
@@ -61,6 +66,16 @@ class Workbench:
     def sees_labelled_rows_only(self, method: Method) -> bool:
         """Known once the method has run."""
         return self._supervised.get(method.identity(), False)
+
+    def _seed_of(self, repeat: int) -> int:
+        return int(generator(self.seed, Stream.ESTIMATOR, repeat).integers(2**31))
+
+    @cached_property
+    def _views(self) -> Views:
+        return Views.of(self.features, self.engine.threads)
+
+    def _auto(self, labels: np.ndarray, repeat: int) -> Prediction:
+        return auto_on(self._views, labels, self._seed_of(repeat), self.engine.threads)[0]
 
     def _members(self, method: Method, labels: np.ndarray, repeat: int) -> list[Member]:
         assert method.schedule is not None
@@ -88,7 +103,7 @@ class Workbench:
         stored_source, found = self._searches.get(name, (None, None))
         if found is None or stored_source != source or found.indices.shape[1] < k:
             points = self.representation(method, labels, repeat)
-            found = nearest_neighbours(points, k, self.engine.threads)
+            found = self.search(points, k, self.engine.threads)
             self._searches[name] = source, found
         return found.first(k)
 
@@ -97,8 +112,7 @@ class Workbench:
         identity = method.identity()
         if identity not in self._supervised:
             self._supervised[identity] = plugins.is_supervised(method, points.copy(), labels)
-        seed = int(generator(self.seed, Stream.ESTIMATOR, repeat).integers(2**31))
-        estimator = plugins.build_estimator(method, seed)
+        estimator = plugins.build_estimator(method, self._seed_of(repeat))
         return plugins.run_estimator(
             estimator, self._supervised[identity], points, labels, self.n_classes
         )

@@ -32,13 +32,17 @@ def report_scores(path: Path, folder: Path, conventions: Conventions) -> tuple[P
     rankings = {path.name: ranking}
     ranks = [[m, f"{r:.3f}"] for m, r in zip(ranking.methods, ranking.mean_ranks, strict=True)]
     tests = score_tables.rank_tests(rankings, conventions, "rank-tests")
-    table = TextTable("mean-ranks", "Mean ranks; 1 is the highest score.", ["method", "mean rank"], ranks)
+    table = TextTable(
+        "mean-ranks", "Mean ranks; 1 is the highest score.", ["method", "mean rank"], ranks
+    )
     with house_style():
         diagram = _diagram(ranking, conventions, looks(ranking.methods), path.name, "cd")
         pairs = score_tables.pairs(rankings, conventions, "pairs")
         section = Section("Ranks", [*notes, diagram, table, tests, pairs])
         page = _write(f"Scores in {path.name}", [section], folder)
-    return page, "\n\n".join([*notes, table.plain(), tests.plain(), statement(ranking, conventions)])
+    return page, "\n\n".join(
+        [*notes, table.plain(), tests.plain(), statement(ranking, conventions)]
+    )
 
 
 def _sections(panels: Sequence[Panel], conventions: Conventions) -> Iterator[Section]:
@@ -70,13 +74,19 @@ def _unfinished(panels: Sequence[Panel]) -> Iterator[str]:
             yield f"{results.folder.name} is unfinished: {stored} of its {planned} trials are stored."
 
 
-def _diagram(ranking: Ranking, conventions: Conventions, styles: Mapping[str, Look], title: str, name: str) -> Picture:
+def _diagram(
+    ranking: Ranking, conventions: Conventions, styles: Mapping[str, Look], title: str, name: str
+) -> Picture:
     caption = f"{title}: mean ranks, best on the left. A bar joins methods that the test cannot tell apart."
     return Picture.of(name, caption, cd_diagram(ranking, conventions, styles, title))
 
 
 def _ranks(
-    panels: Sequence[Panel], methods: Sequence[str], counts: Sequence[int], conventions: Conventions, styles: Mapping[str, Look]
+    panels: Sequence[Panel],
+    methods: Sequence[str],
+    counts: Sequence[int],
+    conventions: Conventions,
+    styles: Mapping[str, Look],
 ) -> Section:
     items: list[str | Picture | TextTable] = []
     rankings = {}
@@ -90,7 +100,9 @@ def _ranks(
     if not rankings:
         return Section("Ranks", items)
     if min(len(ranking.datasets) for ranking in rankings.values()) < claims.PAPER_DATASETS:
-        items.insert(0, "These tests cover fewer datasets than the paper's nine, so they have less power.")
+        items.insert(
+            0, "These tests cover fewer datasets than the paper's nine, so they have less power."
+        )
     items.append(score_tables.rank_tests(rankings, conventions, "rank-tests"))
     return Section("Ranks", items, [score_tables.pairs(rankings, conventions, "pairs")])
 
@@ -135,7 +147,10 @@ def _write(title: str, sections: Sequence[Section], folder: Path) -> Path:
             forms = {"csv": item.csv(), "md": item.markdown(), "tex": item.latex()}
             files |= {f"{item.name}.{suffix}": text for suffix, text in forms.items()}
         elif isinstance(item, Picture):
-            files |= {f"{item.name}.png": item.png, f"{item.name}.pdf": rendered(item.figure, "pdf")}
+            files |= {
+                f"{item.name}.png": item.png,
+                f"{item.name}.pdf": rendered(item.figure, "pdf"),
+            }
     files["report.html"] = html_page(title, sections)
     index = folder / INDEX
     earlier = index.read_text("utf-8", "replace").splitlines() if index.exists() else []

@@ -25,7 +25,9 @@ def statement(ranking: Ranking, conventions: Conventions) -> str:
     return f"Nemenyi, alpha = {conventions.alpha:g}, {degrees} degrees of freedom: CD = {cd:.4f}\n{friedman}"
 
 
-def cd_diagram(ranking: Ranking, conventions: Conventions, looks: Mapping[str, Look], title: str) -> Figure:
+def cd_diagram(
+    ranking: Ranking, conventions: Conventions, looks: Mapping[str, Look], title: str
+) -> Figure:
     """Laid out in inches down from the rank axis, so that any number and length of names fit."""
     k = len(ranking.methods)
     order = np.argsort(ranking.mean_ranks, kind="stable")
@@ -42,7 +44,9 @@ def cd_diagram(ranking: Ranking, conventions: Conventions, looks: Mapping[str, L
     axes = figure.add_axes((0, 0, 1, 1), xlim=(-margin, AXIS_INCHES + margin), ylim=(bottom, top))
     axes.set_axis_off()
     axes.text(AXIS_INCHES / 2, top + 0.08, wrapped(title, 70), ha="center", va="top", weight="bold")
-    axes.text(AXIS_INCHES / 2, top + 0.28, statement(ranking, conventions), ha="center", va="top", size=8)
+    axes.text(
+        AXIS_INCHES / 2, top + 0.28, statement(ranking, conventions), ha="center", va="top", size=8
+    )
     ticks = np.linspace(0, AXIS_INCHES, k)
     axes.hlines(0, 0, AXIS_INCHES, color="black", linewidth=1)
     axes.vlines(ticks, -0.06, 0, color="black", linewidth=1)
@@ -60,7 +64,14 @@ def cd_diagram(ranking: Ranking, conventions: Conventions, looks: Mapping[str, L
         y = first_label + pitch * (place if is_left else k - 1 - place)
         end, gap = (-0.15, -0.1) if is_left else (AXIS_INCHES + 0.15, 0.1)
         style = looks[ranking.methods[index]]
-        axes.plot([x[place], x[place], end], [0, y, y], linewidth=1, markersize=5, markevery=[0, 2], **style)
+        axes.plot(
+            [x[place], x[place], end],
+            [0, y, y],
+            linewidth=1,
+            markersize=5,
+            markevery=[0, 2],
+            **style,
+        )
         axes.text(end + gap, y, text, ha="right" if is_left else "left", va="center")
     for level, (first, last) in enumerate(runs):
         y = 0.15 + BAR_INCHES * level

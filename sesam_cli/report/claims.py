@@ -43,7 +43,9 @@ class Claim:
     def evidence(self) -> str:
         if not self.checks:
             return "No stored trials bear on it."
-        groups = {v: [c.what for c in self.checks if c.verdict == v] for v in (HOLDS, FAILS, UNKNOWN)}
+        groups = {
+            v: [c.what for c in self.checks if c.verdict == v] for v in (HOLDS, FAILS, UNKNOWN)
+        }
         text = (
             f"Of {len(self.checks)} comparisons, {len(groups[HOLDS])} support it, "
             f"{len(groups[FAILS])} contradict it and {len(groups[UNKNOWN])} are undecided."
@@ -61,7 +63,11 @@ def ties(gap: Interval) -> str:
 
 
 def _compare(
-    panels: Sequence[Panel], first: str, others: Sequence[str], tie: bool = False, column: str = "f_measure"
+    panels: Sequence[Panel],
+    first: str,
+    others: Sequence[str],
+    tie: bool = False,
+    column: str = "f_measure",
 ) -> Iterator[Check]:
     for panel in panels:
         for count in panel.counts([first]):
@@ -109,7 +115,9 @@ def _ten_members(panels: Sequence[Panel]) -> Iterator[Check]:
     for panel in panels:
         family = panel.size_family()
         if 10 in family:
-            yield from _compare([panel], family[10], [m for size, m in family.items() if size > 10], True)
+            yield from _compare(
+                [panel], family[10], [m for size, m in family.items() if size > 10], True
+            )
 
 
 def judge(all_panels: Sequence[Panel]) -> list[Claim]:
@@ -130,7 +138,9 @@ def judge(all_panels: Sequence[Panel]) -> list[Claim]:
         "sesam is best on every dataset but Spambase, at every label count.": _compare(
             on("spambase", but=True), "sesam", FIVE[:4]
         ),
-        "On Spambase, ssae is slightly ahead of sesam.": _compare(on("spambase"), "ssae", ["sesam"]),
+        "On Spambase, ssae is slightly ahead of sesam.": _compare(
+            on("spambase"), "ssae", ["sesam"]
+        ),
         "sesam always beats ae, orig and ssgc.": _compare(panels, "sesam", FIVE[:3]),
         "Friedman's test rejects at p < 0.005 at every label count.": _friedman(rankings),
         "By Nemenyi's test, sesam beats orig and ssgc always, ae from 30 labels on, and ssae never; "
@@ -153,10 +163,24 @@ def scorecard(panels: Sequence[Panel]) -> tuple[TextTable, TextTable]:
     """The verdicts, and every comparison behind them."""
     claims = list(enumerate(judge(panels), 1))
     judged = [panel.title for panel in one_per_dataset(panels) if panel.is_in_paper]
-    basis = f"{len(judged)} of its {PAPER_DATASETS} datasets" + (f" ({listing(judged)})" if judged else "")
+    basis = f"{len(judged)} of its {PAPER_DATASETS} datasets" + (
+        f" ({listing(judged)})" if judged else ""
+    )
     rows = [[str(n), claim.text, claim.verdict, claim.evidence()] for n, claim in claims]
     checks = [[str(n), *check] for n, claim in claims for check in claim.checks]
     return (
-        TextTable("claims", f"The paper's claims, on {basis}.", ["#", "claim", "verdict", "evidence"], rows, 4),
-        TextTable("claim-checks", "Every comparison behind the verdicts.", ["#", "comparison", "verdict"], checks, 3),
+        TextTable(
+            "claims",
+            f"The paper's claims, on {basis}.",
+            ["#", "claim", "verdict", "evidence"],
+            rows,
+            4,
+        ),
+        TextTable(
+            "claim-checks",
+            "Every comparison behind the verdicts.",
+            ["#", "comparison", "verdict"],
+            checks,
+            3,
+        ),
     )

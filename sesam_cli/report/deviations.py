@@ -38,7 +38,11 @@ def _differences(panel: Panel) -> Iterator[tuple[str, str, str]]:
         yield "labels_per_class", listing(counts), listing(PAPER_LABEL_COUNTS)
     repeats = {len(panel.trials.get((m, count), ())) for m in present for count in counts}
     if repeats - {PAPER_REPEATS}:
-        yield "repeats", " to ".join(map(str, sorted({min(repeats), max(repeats)}))), str(PAPER_REPEATS)
+        yield (
+            "repeats",
+            " to ".join(map(str, sorted({min(repeats), max(repeats)}))),
+            str(PAPER_REPEATS),
+        )
     if family := panel.size_family():
         fewest = min(len(cell) for (m, _), cell in panel.trials.items() if m in family.values())
         if fewest != PAPER_REPEATS:
@@ -47,7 +51,9 @@ def _differences(panel: Panel) -> Iterator[tuple[str, str, str]]:
 
 def is_reduced(panel: Panel) -> bool:
     """Whether one of the paper's datasets was run with other settings than the paper's."""
-    return panel.is_in_paper and any(key != "repeats (ensemble size)" for key, _, _ in _differences(panel))
+    return panel.is_in_paper and any(
+        key != "repeats (ensemble size)" for key, _, _ in _differences(panel)
+    )
 
 
 def deviations(panels: Sequence[Panel]) -> TextTable:
@@ -58,5 +64,7 @@ def deviations(panels: Sequence[Panel]) -> TextTable:
         for entry in SOURCES.values()
         if entry.paper_width and entry.title not in seen
     ]
-    caption = "Settings that differ from the paper's." if rows else "No setting differs from the paper's."
+    caption = (
+        "Settings that differ from the paper's." if rows else "No setting differs from the paper's."
+    )
     return TextTable("deviations", caption, ["dataset", "setting", "here", "paper"], rows, 4)

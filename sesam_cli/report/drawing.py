@@ -51,7 +51,9 @@ def wrapped(text: str, width: int = 34) -> str:
     return textwrap.fill(text, width)
 
 
-def panel_grid(n_panels: int, most_columns: int = 3, height: float = 2.5) -> tuple[Figure, list[Any]]:
+def panel_grid(
+    n_panels: int, most_columns: int = 3, height: float = 2.5
+) -> tuple[Figure, list[Any]]:
     columns = 2 if n_panels == 4 and most_columns == 3 else min(n_panels, most_columns)
     rows = -(-n_panels // columns)
     figure = Figure((max(3.2 * columns, 5), height * rows), layout="constrained")

@@ -18,7 +18,9 @@ MAX_LEGEND = 30
 def _curve(axes: Any, scores: Mapping[int, np.ndarray], style: Look) -> None:
     """Means, in a band of their 95% intervals."""
     x, intervals = list(scores), [Interval.of(values) for values in scores.values()]
-    low, high = np.array([(i.low, i.high) if i.n > 1 else (i.mean, i.mean) for i in intervals]).clip(0, 1).T
+    low, high = (
+        np.array([(i.low, i.high) if i.n > 1 else (i.mean, i.mean) for i in intervals]).clip(0, 1).T
+    )
     axes.plot(x, [interval.mean for interval in intervals], markersize=4, linewidth=1.2, **style)
     if len(x) > 1:
         axes.fill_between(x, low, high, color=style["color"], alpha=0.13, linewidth=0)
@@ -26,14 +28,18 @@ def _curve(axes: Any, scores: Mapping[int, np.ndarray], style: Look) -> None:
         axes.vlines(x, low, high, color=style["color"], alpha=0.5)
 
 
-def _label(axes: Any, title: str, x_name: str, ticks: Sequence[int], repeats: Sequence[int]) -> None:
+def _label(
+    axes: Any, title: str, x_name: str, ticks: Sequence[int], repeats: Sequence[int]
+) -> None:
     span = " to ".join(map(str, sorted({min(repeats, default=0), max(repeats, default=0)})))
     axes.set_title(wrapped(f"{title}, {span} repeat{'s' * (span != '1')}"), fontsize=9)
     axes.set(xlabel=x_name, ylabel="weighted F-measure", xticks=ticks)
     axes.grid(axis="y", linewidth=0.4, alpha=0.5)
 
 
-def score_curves(panels: Sequence[Panel], methods: Sequence[str], looks: Mapping[str, Look]) -> Figure:
+def score_curves(
+    panels: Sequence[Panel], methods: Sequence[str], looks: Mapping[str, Look]
+) -> Figure:
     figure, grid = panel_grid(len(panels))
     for axes, panel in zip(grid, panels, strict=True):
         scores = {count: panel.paired(methods, count) for count in panel.counts(methods)}
@@ -59,7 +65,9 @@ def ensemble_sizes(panels: Sequence[Panel], style: Look) -> Figure:
     return figure
 
 
-def scatter_classes(axes: Any, x: Any, y: Any, labels: np.ndarray, size: float, **style: Any) -> None:
+def scatter_classes(
+    axes: Any, x: Any, y: Any, labels: np.ndarray, size: float, **style: Any
+) -> None:
     for label in np.unique(labels):
         rows = labels == label
         axes.scatter(x[rows], y[rows], s=size, **{"linewidths": 0, **class_look(label), **style})
@@ -81,9 +89,19 @@ def tsne_maps(panel: Panel, count: int, maps: Mapping[str, TsneMap]) -> Figure:
     figure, grid = panel_grid(len(maps), height=3.1)
     for axes, (method, points) in zip(grid, maps.items(), strict=True):
         size = float(np.clip(6000 / len(points.x), 2, 18))
-        scatter_classes(axes, np.array(points.x), np.array(points.y), np.array(points.labels), size, alpha=0.8, rasterized=len(points.x) > 1000)
+        scatter_classes(
+            axes,
+            np.array(points.x),
+            np.array(points.y),
+            np.array(points.labels),
+            size,
+            alpha=0.8,
+            rasterized=len(points.x) > 1000,
+        )
         first = panel.trials.get((method, count), {}).get(0)
-        note = f", silhouette {first.silhouette:.3f}" if first and first.silhouette is not None else ""
+        note = (
+            f", silhouette {first.silhouette:.3f}" if first and first.silhouette is not None else ""
+        )
         axes.set_title(wrapped(f"{panel.title}: {method}{note}", 42), fontsize=9)
     class_legend(figure, panel.plan.dataset.classes)
     return figure

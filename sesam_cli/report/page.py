@@ -34,7 +34,9 @@ class Section:
 
 def html_page(title: str, sections: Sequence[Section]) -> str:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
-    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
     environment.tests["best"] = lambda cell: isinstance(cell, Best)
     environment.tests["table"] = lambda item: isinstance(item, TextTable)

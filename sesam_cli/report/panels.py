@@ -107,7 +107,11 @@ def _sizeless(method: Method) -> str:
 
 def _is_size_study(plan: Plan) -> bool:
     methods = plan.methods
-    return len(methods) > 1 and "ssae" not in methods and len(set(map(_sizeless, methods.values()))) == 1
+    return (
+        len(methods) > 1
+        and "ssae" not in methods
+        and len(set(map(_sizeless, methods.values()))) == 1
+    )
 
 
 def in_order(names: Iterable[str]) -> list[str]:
@@ -117,7 +121,9 @@ def in_order(names: Iterable[str]) -> list[str]:
 
 
 def load_panels(results_dir: Path) -> list[Panel]:
-    experiments = [r for r in map(read_results, experiment_folders(results_dir)) if r and r.current()]
+    experiments = [
+        r for r in map(read_results, experiment_folders(results_dir)) if r and r.current()
+    ]
     if not experiments:
         raise InputError(f"There are no results in {results_dir}. Make some with `sesam run`.")
     groups: list[list[Results]] = []
@@ -146,6 +152,8 @@ def one_per_dataset(panels: Iterable[Panel]) -> list[Panel]:
     """Tests over datasets need independent blocks, so each dataset counts once."""
     first: dict[str, Panel] = {}
     for panel in panels:
-        if all(p.plan.dataset.fingerprint != panel.plan.dataset.fingerprint for p in first.values()):
+        if all(
+            p.plan.dataset.fingerprint != panel.plan.dataset.fingerprint for p in first.values()
+        ):
             first.setdefault(panel.plan.dataset.name, panel)
     return list(first.values())

@@ -17,12 +17,17 @@ def complete_ranking(rows: Rows, methods: Sequence[str]) -> tuple[Ranking | None
     """Drop methods or datasets until no cell is missing, keeping as many cells as possible."""
     by_coverage = sorted(methods, key=lambda method: -sum(method in row for row in rows.values()))
     options = [
-        (by_coverage[:k], [name for name, row in rows.items() if row.keys() >= set(by_coverage[:k])])
+        (
+            by_coverage[:k],
+            [name for name, row in rows.items() if row.keys() >= set(by_coverage[:k])],
+        )
         for k in range(len(methods), 1, -1)
     ]
     options = [(kept, datasets) for kept, datasets in options if len(datasets) > 1]
     if not options:
-        return None, ["No ranking: it takes two datasets or more with the same two methods or more."]
+        return None, [
+            "No ranking: it takes two datasets or more with the same two methods or more."
+        ]
     kept, datasets = max(options, key=lambda option: len(option[0]) * len(option[1]))
     kept = [method for method in methods if method in kept]
     notes = [
@@ -50,7 +55,9 @@ def rank_panels(
     ranking, notes = complete_ranking(means(methods), methods)
     if ranking:  # Without the dropped methods, the others may share more repeats.
         rows = means(ranking.methods)
-        ranking = complete_ranking({name: rows[name] for name in ranking.datasets}, ranking.methods)[0]
+        ranking = complete_ranking(
+            {name: rows[name] for name in ranking.datasets}, ranking.methods
+        )[0]
     if repeated := [panel.title for panel in panels if panel.title not in chosen]:
         notes.append(f"Left out {listing(repeated)}: each dataset counts once.")
     return ranking, notes

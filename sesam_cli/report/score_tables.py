@@ -33,7 +33,9 @@ def run_summary(panel: Panel) -> TextTable:
     columns = [_score_cells(panel.paired(methods, count), methods) for count in counts]
     rows = list(zip(["(repeats)", *methods], *columns, strict=True))
     caption = f"{panel.title}: weighted F-measure on the unlabelled rows, mean ± sd (* best)"
-    return TextTable("summary", caption, ["labels per class", *map(str, counts)], [*rows[1:], rows[0]])
+    return TextTable(
+        "summary", caption, ["labels per class", *map(str, counts)], [*rows[1:], rows[0]]
+    )
 
 
 def f_measures(panels: Sequence[Panel], count: int) -> TextTable:
@@ -62,7 +64,9 @@ def datasets(panels: Sequence[Panel]) -> TextTable:
     rows = []
     for panel in panels:
         facts, paper = panel.plan.dataset, panel.source and panel.source.paper_width
-        trials = [t for (name, _), cell in panel.trials.items() if name == "sesam" for t in cell.values()]
+        trials = [
+            t for (name, _), cell in panel.trials.items() if name == "sesam" for t in cell.values()
+        ]
         widths = np.array(list({trial.repeat: trial.embedding_size for trial in trials}.values()))
         rows.append(
             [
@@ -78,7 +82,9 @@ def datasets(panels: Sequence[Panel]) -> TextTable:
     return TextTable("table-1", caption, header, rows)
 
 
-def difference(panel: Panel, first: str, second: str, count: int, column: str = "f_measure") -> Interval | None:
+def difference(
+    panel: Panel, first: str, second: str, count: int, column: str = "f_measure"
+) -> Interval | None:
     scores = panel.paired([first, second], count, column)
     return Interval.of(scores[first] - scores[second]) if len(scores) == 2 else None
 
@@ -93,7 +99,9 @@ def alt_against_seq(panels: Sequence[Panel]) -> TextTable:
                 verdict = f"{winner} wins" if winner else "tie" if gap.is_tie else "undecided"
                 if winner and gap.is_tie:
                     verdict += ", by under 0.01"
-                rows.append([panel.title, str(count), str(gap.n), f"{gap.mean:+.4f}", *bounds, verdict])
+                rows.append(
+                    [panel.title, str(count), str(gap.n), f"{gap.mean:+.4f}", *bounds, verdict]
+                )
     header = ["dataset", "labels per class", "repeats", "ALT minus SEQ", "low", "high", "verdict"]
     caption = "ALT against SEQ: the mean paired difference in F-measure, and its 95% interval."
     return TextTable("alt-vs-seq", caption, header, rows)
@@ -114,7 +122,9 @@ def rank_tests(rankings: dict[str, Ranking], conventions: Conventions, name: str
         )
     header = ["table", "datasets", "methods", "Friedman", "p", "tie-corrected", "p"]
     header += ["Iman-Davenport", "p", "CD, k(N-1) df", "CD, infinite df"]
-    caption = f"Rank tests over datasets, and Nemenyi's critical difference at {conventions.alpha:g}."
+    caption = (
+        f"Rank tests over datasets, and Nemenyi's critical difference at {conventions.alpha:g}."
+    )
     return TextTable(name, caption, header, rows)
 
 
@@ -137,6 +147,14 @@ def pairs(rankings: dict[str, Ranking], conventions: Conventions, name: str) -> 
             for place, a in enumerate(order)
             for b in order[place + 1 :]
         ]
-    header = ["table", "better", "worse", "its mean rank", "the other's", "Nemenyi", "Wilcoxon-Holm p"]
+    header = [
+        "table",
+        "better",
+        "worse",
+        "its mean rank",
+        "the other's",
+        "Nemenyi",
+        "Wilcoxon-Holm p",
+    ]
     caption = f"Every pair of methods. Nemenyi is at {conventions.alpha:g}."
     return TextTable(name, caption, header, rows, text_columns=3)

@@ -111,7 +111,9 @@ class Ranking:
 def critical_difference(k: int, n: int, alpha: float, freedom: Freedom) -> float:
     """Nemenyi's, for k methods on n datasets. The paper's has k (n - 1) degrees of freedom."""
     degrees = k * (n - 1) if freedom == "paper" else math.inf
-    return float(stats.studentized_range.ppf(1 - alpha, k, degrees)) * (k * (k + 1) / (12 * n)) ** 0.5
+    return (
+        float(stats.studentized_range.ppf(1 - alpha, k, degrees)) * (k * (k + 1) / (12 * n)) ** 0.5
+    )
 
 
 def _signed_rank_p(differences: np.ndarray) -> float:

@@ -56,7 +56,11 @@ class TextTable:
 
         header, *rows = (" & ".join(row) + r" \\" for row in self._cells(escaped, r"\textbf{{{}}}"))
         alignment = ("l" * self.text_columns).ljust(len(self.header), "r")
-        top = [f"% {' '.join(self.caption.split())}", rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
+        top = [
+            f"% {' '.join(self.caption.split())}",
+            rf"\begin{{tabular}}{{{alignment}}}",
+            r"\toprule",
+        ]
         return "\n".join([*top, header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""])
 
     def plain(self) -> str:

@@ -1,0 +1,165 @@
+"""`sesam label` and `sesam predict`."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sesam_cli.cli.common import FILE, jobs_option, say, set_option
+from sesam_cli.errors import InputError
+
+if TYPE_CHECKING:
+    from sesam_cli.data.table import Table
+    from sesam_cli.data.writing import Answers
+
+_output = click.option(
+    "-o", "--output", type=FILE, help="A .csv, .tsv, .xlsx or .parquet file.  [default: stdout]"
+)
+_overwrite = click.option("--overwrite-input", is_flag=True, help="Let -o name TABLE itself.")
+_encoding = click.option("--encoding", metavar="NAME", help="If it is not Unicode or Windows-1252.")
+_sheet = click.option("--sheet", metavar="NAME", help="A workbook's sheet, if several would do.")
+
+
+@click.command()
+@click.argument("table", type=FILE)
+@click.option("--target", required=True, metavar="COLUMN", help="The partly filled label column.")
+@_output
+@click.option(
+    "--method",
+    default="auto",
+    metavar="NAME",
+    help="auto (the default), sesam, or any other method that a config can name.",
+)
+@click.option("--ignore", multiple=True, metavar="COLUMN", help="Do not learn from this column.")
+@click.option(
+    "--unlabelled", multiple=True, metavar="TEXT", help="Means no label, as blank and ? do."
+)
+@click.option("--save", type=FILE, metavar="MODEL", help="Keep a model for `sesam predict`.")
+@click.option(
+    "--report", type=FILE, metavar="HTML", help="Write the summary, with a map, as a page."
+)
+@click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="[default: 0]"
+)
+@_encoding
+@_sheet
+@click.option("--dates", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024.")
+@set_option
+@_overwrite
+@jobs_option
+def label(
+    table: Path,
+    output: Path | None,
+    method: str,
+    save: Path | None,
+    report: Path | None,
+    seed: int,
+    assignments: Sequence[str],
+    overwrite_input: bool,
+    jobs: int | None,
+    **reading: Any,
+) -> None:
+    """Fill in the missing labels of TABLE, a CSV, TSV, xlsx or Parquet file."""
+    _check_paths(
+        [table], [None if overwrite_input and _same(output, table) else output, save, report]
+    )
+    from sesam_cli.data.user_dataset import Reading, read_user_data
+    from sesam_cli.data.writing import check_output
+    from sesam_cli.files import write_whole
+    from sesam_cli.labelling import label as labelling
+    from sesam_cli.labelling.summary import as_plain_text, summarise
+    from sesam_cli.machine import thread_count
+
+    variant, threads = labelling.choose_method(method, assignments), thread_count(jobs)
+    data = read_user_data(table, Reading(**reading))
+    check_output(data.table, output)
+    if data.features.matrix.size > 2_000_000 or method != "auto":
+        say(f"Read {len(data.target.labels):,} rows. Labelling them ...")
+    result = labelling.label(data, variant, seed, threads)
+    if save:
+        from sesam_cli.labelling.model import Model, save_model
+
+        save_model(Model.of(result, reading["unlabelled"], seed, threads), save)
+    if report:
+        from sesam_cli.labelling.page import summary_page
+
+        write_whole(report, summary_page(result, seed))
+    _deliver(data.table, result.answers(), output)
+    say(as_plain_text(summarise(result)))
+    if written := [str(path) for path in (output, save, report) if path]:
+        say(f"\nWrote {', '.join(written)}")
+
+
+@click.command()
+@click.argument("model", type=FILE)
+@click.argument("table", type=FILE)
+@_output
+@_encoding
+@_sheet
+@_overwrite
+@jobs_option
+def predict(
+    model: Path,
+    table: Path,
+    output: Path | None,
+    encoding: str | None,
+    sheet: str | None,
+    overwrite_input: bool,
+    jobs: int | None,
+) -> None:
+    """Label the rows of TABLE with a MODEL from `sesam label --save`."""
+    _check_paths([model, table], [None if overwrite_input and _same(output, table) else output])
+    from sesam_cli.data.table import read_table
+    from sesam_cli.data.writing import check_output
+    from sesam_cli.labelling.model import load_model
+    from sesam_cli.machine import thread_count
+
+    loaded = load_model(model)
+    rows = read_table(table, loaded.column_names(), None, encoding, sheet)
+    check_output(rows, output)
+    answers, features = loaded.answer(rows, thread_count(jobs))
+    _deliver(rows, answers, output)
+    n_predicted = ((answers.labels >= 0) & ~answers.is_given).sum()
+    say(
+        f"Predicted {n_predicted:,} of {len(answers.labels):,} rows; {answers.is_given.sum():,} had a label."
+    )
+    for note in *rows.notes, *features.notes():
+        say(note)
+
+
+def _same(first: Path | None, second: Path) -> bool:
+    if first is None:
+        return False
+    both_exist = first.exists() and second.exists()
+    return first.samefile(second) if both_exist else first.resolve() == second.resolve()
+
+
+def _check_paths(inputs: Sequence[Path], outputs: Sequence[Path | None]) -> None:
+    """Before any work, so that none is lost to a slip."""
+    paths = [path for path in outputs if path]
+    for index, path in enumerate(paths):
+        if any(_same(path, other) for other in inputs):
+            raise InputError(
+                f"{path} is an input. Write to another file; to add the labels to the table "
+                "itself, use -o with --overwrite-input."
+            )
+        if any(_same(path, other) for other in paths[:index]):
+            raise InputError(f"Two outputs would both be written to {path}.")
+        nearest = next(place for place in (path, *path.resolve().parents) if place.exists())
+        if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
+            raise InputError(f"Cannot write {path}: {nearest} is read-only, or is not a folder.")
+
+
+def _deliver(table: "Table", answers: "Answers", output: Path | None) -> None:
+    from sesam_cli.data.writing import write_table
+    from sesam_cli.files import whole_file
+
+    if output is None:
+        write_table(table, answers, sys.stdout.buffer, None)
+        sys.stdout.buffer.flush()
+        return
+    with whole_file(output) as file:
+        write_table(table, answers, file, output.suffix)

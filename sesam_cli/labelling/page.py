@@ -1,0 +1,60 @@
+"""The summary as an HTML page, with a map of the rows."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from sklearn.manifold import TSNE
+
+from sesam_cli.labelling.advice import overview
+from sesam_cli.labelling.label import Labelling
+from sesam_cli.labelling.summary import summarise
+from sesam_cli.report.drawing import house_style
+from sesam_cli.report.figures import class_legend, scatter_classes
+from sesam_cli.report.page import Picture, Section, html_page
+
+MAP_ROWS, MAP_LABELS = 1200, 300
+
+
+def summary_page(result: Labelling, seed: int) -> str:
+    sections = [Section(title, items) for title, items in summarise(result)]
+    with house_style():
+        sections.append(Section("Map", [_map(result, seed)]))
+        return html_page(f"Labels for {result.data.table.sheet.path.name}", sections)
+
+
+def _map(result: Labelling, seed: int) -> Picture:
+    given, rng = result.data.target.labels >= 0, np.random.default_rng(seed)
+    samples = [
+        rng.permutation(np.flatnonzero(mask))[:most]
+        for mask, most in ((~given, MAP_ROWS), (given, MAP_LABELS))
+    ]
+    rows = np.unique(np.concatenate([*samples, result.next_rows]))
+    x, y = _layout(overview(result.data.features.matrix, rows), seed).T
+    labels, given = result.prediction.labels[rows], given[rows]
+
+    figure = Figure((8, 6.5), layout="constrained")
+    axes = figure.add_subplot()
+    axes.scatter(x[labels < 0], y[labels < 0], s=12, color="#CCCCCC", marker="x")
+    shown = ~given & (labels >= 0)
+    scatter_classes(axes, x[shown], y[shown], labels[shown], 14, alpha=0.55)
+    scatter_classes(axes, x[given], y[given], labels[given], 50, edgecolors="black", linewidths=0.8)
+    for row in result.next_rows:
+        place = np.searchsorted(rows, row)
+        axes.scatter(x[place], y[place], s=130, facecolors="none", edgecolors="black")
+        number = str(result.data.table.row_numbers(row))
+        axes.annotate(
+            number, (x[place], y[place]), (6, 6), textcoords="offset points", weight="bold"
+        )
+    class_legend(figure, result.data.target.classes)
+    caption = (
+        f"{len(rows):,} of the rows, placed so that similar ones lie close together. Large outlined "
+        "marks are your labels, small ones are predictions, and numbered rings are the rows to "
+        "label next."
+    )
+    return Picture.of("map", caption, figure)
+
+
+def _layout(points: np.ndarray, seed: int) -> np.ndarray:
+    """t-SNE, unless the rows are few or are flat already."""
+    if points.shape[1] <= 2 or len(np.unique(points.round(5), axis=0)) < 50:
+        return np.column_stack([points, np.zeros(len(points))])[:, :2]
+    return TSNE(max_iter=500, random_state=seed % 2**32).fit_transform(points)

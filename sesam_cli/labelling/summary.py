@@ -1,0 +1,90 @@
+"""What `sesam label` tells its user, as sections of plain text and tables."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sesam_cli.errors import listing
+from sesam_cli.labelling.label import Labelling, stand_in_for_blank
+from sesam_cli.report.tables import TextTable
+
+Part = tuple[str, list[str | TextTable]]
+
+
+def summarise(result: Labelling) -> list[Part]:
+    return [
+        ("Result", list(_result(result))),
+        ("Quality", list(_quality(result))),
+        ("What to do next", list(_next_steps(result))),
+    ]
+
+
+def _result(result: Labelling) -> Iterator[str | TextTable]:
+    data, labels = result.data, result.data.target.labels
+    n_given, n_unreached = np.sum(labels >= 0), np.sum(result.prediction.labels < 0)
+    yield (
+        f"{len(labels):,} rows: {n_given:,} had a label in '{data.target.name}', and "
+        f"{len(labels) - n_given - n_unreached:,} were predicted by the method {result.method_name}."
+    )
+    if n_unreached:
+        yield f"{n_unreached:,} got no label, for lack of evidence; they are marked 'unreached'."
+    yield f"Columns used: {listing(column.name for column in data.features.columns)}."
+    yield from data.notes()
+    if word := stand_in_for_blank(data):
+        yield f"Most rows have the class '{word}'. If that means no label, add --unlabelled {word}"
+
+
+def _quality(result: Labelling) -> Iterator[str | TextTable]:
+    target, quality = result.data.target, result.quality
+    if quality and result.baseline:
+        yield f"Estimated quality: {quality.overall}, where 1 is perfect."
+        yield f"Learning from the labelled rows alone: {result.baseline.overall}."
+        yield (
+            "These are F-measures with 90% intervals, from hiding some of your labels and "
+            "predicting them. They assume that the labelled rows are typical of their classes."
+        )
+    else:
+        yield "The quality cannot be estimated from one label per class. Label a second row of each."
+    is_given = target.labels >= 0
+    rows = [
+        [
+            name,
+            f"{np.sum(target.labels == index):,}",
+            f"{np.sum(result.prediction.labels[~is_given] == index):,}",
+            str(quality and quality.per_class[index] or "too few labels"),
+        ]
+        for index, name in enumerate(target.classes)
+    ]
+    caption = f"{len(rows)} classes:"
+    yield TextTable("classes", caption, ["class", "given", "predicted", "quality"], rows)
+
+
+def _next_steps(result: Labelling) -> Iterator[str | TextTable]:
+    table, target = result.data.table, result.data.target
+    if result.doubts:
+        rows = [
+            [
+                str(table.row_numbers(row)),
+                target.classes[target.labels[row]],
+                target.classes[likelier],
+            ]
+            for row, likelier in result.doubts[:10]
+        ]
+        caption = "Check these labels, which the other rows contradict. They were kept as given"
+        caption += f" (the worst 10 of {len(result.doubts):,}):" if len(result.doubts) > 10 else ":"
+        yield TextTable("doubts", caption, ["row", "given", "looks like"], rows, text_columns=3)
+    elif result.quality:
+        yield "No given label looks wrong."
+    if len(result.next_rows):
+        numbers = listing(table.row_numbers(result.next_rows))
+        yield f"To gain the most, label these rows next and run again: {numbers}."
+        if table.sheet.format != "parquet":
+            yield "Row numbers are a spreadsheet's: the file's first line is row 1."
+
+
+def as_plain_text(parts: list[Part]) -> str:
+    blocks = [
+        "\n".join(item if isinstance(item, str) else item.plain() for item in items)
+        for _, items in parts
+    ]
+    return "\n\n".join(filter(None, blocks))

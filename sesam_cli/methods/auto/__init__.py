@@ -1,0 +1,93 @@
+"""`auto`: five unlike classifiers, blended by how well they predict held-out labels."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.special import softmax
+
+from sesam_cli.graph.propagation import one_hot
+from sesam_cli.machine import limited_threads
+from sesam_cli.methods.auto import blend, experts
+from sesam_cli.methods.auto.experts import Expert, Lesson
+from sesam_cli.methods.auto.views import Views
+from sesam_cli.methods.folds import held_out_folds, is_quota
+from sesam_cli.methods.prediction import HeldOut, Prediction
+from sesam_cli.seeds import Stream, generator
+
+FIRST_ROUND: dict[str, Expert] = {
+    "trees": experts.trees,
+    "graph_trees": experts.graph_trees,
+    "walks": experts.walks,
+    "kernel": experts.kernel,
+}
+# The prior's mean weights, chosen on the development tables of benchmarks/accuracy.py.
+PRIOR = {"trees": 0.25, "graph_trees": 0.2, "walks": 0.65, "kernel": 0.17, "self_trained": 0.45}
+POOL = 2000  # Unlabelled nodes scored in each fold, for self-training and for the scores' scale.
+
+
+def auto(
+    features: np.ndarray, labels: np.ndarray, seed: int = 0, threads: int = 1
+) -> tuple[Prediction, HeldOut]:
+    """`labels` has -1 for unlabelled rows, and every class from 0 up, of at least two."""
+    with limited_threads(threads):
+        views = Views.of(features, threads)
+    return auto_on(views, labels, seed, threads)
+
+
+def auto_on(
+    views: Views, labels: np.ndarray, seed: int, threads: int, prior: Mapping[str, float] = PRIOR
+) -> tuple[Prediction, HeldOut]:
+    rows = np.flatnonzero(labels >= 0)
+    nodes, classes = views.node_of_row[rows], labels[rows]
+    every_node = np.arange(len(views.plain))
+    pool = generator(seed, Stream.SAMPLE).permutation(every_node)[:POOL]
+
+    def score(seen: np.ndarray, asked: np.ndarray) -> np.ndarray:
+        with limited_threads(1):
+            return _scores(Lesson(views, nodes[seen], classes[seen], seed, threads), asked, prior)
+
+    folds = held_out_folds(classes, seed)
+    scores = score(np.arange(len(rows)), every_node)
+    fold_scores = [
+        score(np.setdiff1d(np.arange(len(rows)), fold), np.append(nodes[fold], pool))[
+            :, : len(fold)
+        ]
+        for fold in folds
+    ]
+    draws = blend.weight_draws(_prior_means(prior, scores))
+    evidence = [
+        blend.evidence(draws, s, classes[f]) for s, f in zip(fold_scores, folds, strict=True)
+    ]
+    total = sum(evidence, np.zeros(len(draws)))
+    log_odds = blend.blended(draws, total, scores)[views.node_of_row]
+    offsets = blend.size_offsets(log_odds[:: 1 + len(labels) // 20_000]) if is_quota(classes, slack=0.25) else 0
+
+    probabilities = blend.as_probabilities(log_odds + offsets, len(rows))
+    probabilities[rows] = one_hot(classes, probabilities.shape[1])
+    # A fold is judged with weights from the other folds, or the quality estimate would flatter.
+    judged = [
+        blend.as_probabilities(blend.blended(draws, total - own, s) + offsets, len(rows))
+        for own, s in zip(evidence, fold_scores, strict=True)
+    ]
+    held_out = HeldOut.of([rows[fold] for fold in folds], judged, probabilities.shape[1])
+    return Prediction.from_probabilities(probabilities), held_out
+
+
+def _scores(lesson: Lesson, asked: np.ndarray, prior: Mapping[str, float]) -> np.ndarray:
+    """[expert, asked node, class], in the order of `prior`."""
+    scores = {name: FIRST_ROUND[name](lesson, asked) for name in prior if name in FIRST_ROUND}
+    if "self_trained" in prior:
+        opinion = np.sum([PRIOR[name] * values for name, values in scores.items()], axis=0)
+        scores["self_trained"] = experts.self_trained(lesson, asked, opinion)
+    return np.array([scores[name] for name in prior], np.float32)
+
+
+def _prior_means(prior: Mapping[str, float], scores: np.ndarray) -> np.ndarray:
+    """Walks that nearly always end in one class show well-separated clusters: trust them more."""
+    names, means = list(prior), np.array(list(prior.values()))
+    if "walks" not in names:
+        return means
+    chances = softmax(scores[names.index("walks")], axis=1)
+    uniform = 1 / chances.shape[1]
+    clarity = (chances.max(axis=1).mean() - uniform) / (1 - uniform)
+    return means * np.exp(2.5 * (clarity - 0.5) * np.where(np.equal(names, "walks"), 1, -0.5))

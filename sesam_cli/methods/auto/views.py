@@ -1,0 +1,83 @@
+"""What `auto` learns from a table without any label. Cross-validation can therefore share it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from sesam_cli.data.scaling import MinMax, outlier_bounds, within
+from sesam_cli.graph.approximate import near_neighbours
+from sesam_cli.graph.graphs import gaussian_knn
+from sesam_cli.graph.propagation import symmetric_walk
+from sesam_cli.machine import in_threads
+
+NEIGHBOURS = 10  # For averaging features.
+CLOSE_NEIGHBOURS = 5  # For spreading labels, where one false edge does more harm.
+COMPONENTS, TREE_COMPONENTS = 100, 5
+
+
+@dataclass(frozen=True)
+class Views:
+    """A node for each distinct row, so that copies do not crowd out a row's true neighbours."""
+
+    node_of_row: np.ndarray
+    plain: np.ndarray  # Scaled features, then their ranks.
+    enriched: np.ndarray  # The mean of those two, its graph average, and leading components.
+    smoothed: np.ndarray  # That graph average.
+    components: np.ndarray
+    walk: sparse.csr_array  # D^-1/2 A D^-1/2 of the close neighbours.
+    root_degree: np.ndarray
+
+    @classmethod
+    def of(cls, features: np.ndarray, threads: int, extra: np.ndarray | None = None) -> "Views":
+        """`extra` is a further representation of the rows, whose graph is added in."""
+        first_rows, node_of_row = _distinct_rows(features)
+        distinct = features[first_rows]
+        scaled = within(outlier_bounds(distinct), distinct)
+        ranks = np.column_stack(in_threads(_mid_ranks, distinct.T, threads))
+        ranks = MinMax.fit(ranks)(ranks)
+        del distinct
+        # Ranks tame skewed columns but close the gaps between clusters, so take half of each.
+        blend = (scaled + ranks) / 2
+        wide, close = _graphs([blend] if extra is None else [blend, extra[first_rows]], threads)
+        step = sparse.csr_array(sparse.diags_array(1 / wide.sum(axis=1)) @ wide, dtype=np.float32)
+        components = principal_components(blend, COMPONENTS)
+        enriched = np.hstack([blend, step @ (step @ blend), components[:, :TREE_COMPONENTS]])
+        return cls(
+            node_of_row,
+            plain=np.hstack([scaled, ranks]),
+            enriched=enriched,
+            smoothed=enriched[:, blend.shape[1] : 2 * blend.shape[1]],
+            components=components,
+            walk=sparse.csr_array(symmetric_walk(close), dtype=np.float32),
+            root_degree=np.sqrt(close.sum(axis=1), dtype=np.float32)[:, None],
+        )
+
+
+def principal_components(points: np.ndarray, most: int) -> np.ndarray:
+    centred = points - points.mean(axis=0, dtype=float).astype(np.float32)
+    if len(centred) < centred.shape[1]:
+        left, sizes, _ = np.linalg.svd(centred, full_matrices=False)
+        return (left * sizes)[:, :most]
+    axes = np.linalg.eigh((centred.T @ centred).astype(float))[1][:, ::-1][:, :most]
+    return centred @ axes.astype(np.float32)
+
+
+def _distinct_rows(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    rows = np.ascontiguousarray(features + 0.0)  # Adding 0 turns -0.0 into 0.0.
+    as_bytes = rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1]))).ravel()
+    return np.unique(as_bytes, return_index=True, return_inverse=True)[1:]
+
+
+def _mid_ranks(column: np.ndarray) -> np.ndarray:
+    _, inverse, counts = np.unique(column, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - counts / 2).astype(np.float32)[inverse]
+
+
+def _graphs(spaces: list[np.ndarray], threads: int) -> list[sparse.csr_array]:
+    n_nodes = len(spaces[0])
+    if n_nodes == 1:
+        return [sparse.eye_array(1, format="csr")] * 2
+    k = min(NEIGHBOURS, int(n_nodes**0.5))
+    found = [near_neighbours(space, k, threads) for space in spaces]
+    return [sum(gaussian_knn(each.first(size)) for each in found) for size in (k, CLOSE_NEIGHBOURS)]

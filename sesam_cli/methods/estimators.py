@@ -1,0 +1,171 @@
+"""sesam's methods as scikit-learn estimators. In `y`, -1 marks an unlabelled row."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.neighbors import NearestNeighbors
+from sklearn.utils.validation import check_is_fitted
+
+from sesam_cli.data.scaling import MinMax
+from sesam_cli.embedding.engines import choose_engine
+from sesam_cli.embedding.ensemble import PASSES, Trainer, embed
+from sesam_cli.embedding.settings import EnsembleSettings, Schedule
+from sesam_cli.errors import InputError, suggest
+from sesam_cli.graph.graphs import mutual_knn
+from sesam_cli.graph.neighbours import nearest_neighbours
+from sesam_cli.graph.propagation import normalised, one_hot, propagate
+from sesam_cli.graph.settings import GraphSettings, PropagationSettings
+from sesam_cli.machine import thread_count
+from sesam_cli.methods.auto import auto
+from sesam_cli.methods.estimator_base import (
+    TableClassifier,
+    TableEstimator,
+    encode_labels,
+    seed_from,
+)
+from sesam_cli.methods.student import Student
+from sesam_cli.yaml_settings import validated
+
+
+class SesamClassifier(TableClassifier):
+    """`auto`, the default method of `sesam label`. It does its own scaling.
+
+    After `fit`, `transduction_` and `label_distributions_` hold the answers for the rows that it
+    was given. `predict` and `predict_proba` are for new rows.
+    """
+
+    def __init__(self, *, n_jobs: int | None = -1, random_state: Any = 0) -> None:
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        features, labels = self._fit_inputs(X, y)
+        seed, threads = seed_from(self.random_state), thread_count(self.n_jobs)
+        prediction = auto(features, labels, seed, threads)[0]
+        self.transduction_ = self.classes_[prediction.labels]
+        self.label_distributions_ = prediction.probabilities
+        self.student_ = Student.fit(features, prediction, seed, threads)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        features = self._new_features(X)
+        return self.student_.probabilities(features, thread_count(self.n_jobs))
+
+
+class SesamEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableEstimator):
+    """The paper's representation: the bottlenecks of an ensemble of autoencoders, side by side.
+
+    Features are min-max scaled first. `schedule` is "alt", "seq" or "unsupervised"; with no
+    labels, only unsupervised passes are taken. `settings` sets any other key of a config's
+    `ensemble`. After `fit`, `members_` holds the trained members.
+    """
+
+    def __init__(
+        self,
+        n_members: int = 30,
+        *,
+        epochs: int = 200,
+        schedule: Schedule = "alt",
+        settings: dict[str, Any] | None = None,
+        engine: str = "auto",
+        n_jobs: int | None = -1,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_members = n_members
+        self.epochs = epochs
+        self.schedule = schedule
+        self.settings = settings
+        self.engine = engine
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        given = {"size": self.n_members, "epochs": self.epochs, **(self.settings or {})}
+        settings = validated(EnsembleSettings, given, "SesamEmbedding")
+        if self.schedule not in PASSES:
+            raise InputError(
+                f"There is no schedule '{self.schedule}'. {suggest(self.schedule, PASSES)}"
+            )
+        features = self._fit_features(X)
+        is_unsupervised = y is None or self.schedule == "unsupervised"
+        classes, labels = encode_labels(
+            np.full(len(features), -1) if is_unsupervised else y, features
+        )
+        self.scaling_ = MinMax.fit(features)
+        engine, seed = choose_engine(self.engine, self.n_jobs), seed_from(self.random_state)
+        trainer = Trainer(self.scaling_(features), max(1, len(classes)), engine, seed)
+        self.members_ = trainer.members(
+            settings, self.schedule if len(classes) else "unsupervised", labels
+        )
+        self._n_features_out = sum(member.bottleneck for member in self.members_)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        features = self._new_features(X)
+        return embed(self.members_, self.scaling_(features), thread_count(self.n_jobs))
+
+    def keras_model(self, index: int = 0) -> Any:
+        """One trained member as a `keras.Model`. It takes rows scaled by `scaling_`."""
+        from sesam_cli.embedding.keras_engine import as_keras_model
+
+        check_is_fitted(self)
+        return as_keras_model(self.members_[index])
+
+
+class CAMLP(TableClassifier):
+    """The paper's classifier: CAMLP on the mutual kNN graph of X, which it does not scale.
+
+    `n_neighbors` is by default 20, or a quarter of the rows if that is fewer. `affinity` is the
+    row-stochastic matrix H, in the order of `classes_`. A row with no path to a label is marked
+    in `unreached_` and is classified like a new row: by its nearest rows, weighted by closeness.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int | None = None,
+        *,
+        beta: float = 0.1,
+        affinity: Any = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.beta = beta
+        self.affinity = affinity
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        affinity = None if self.affinity is None else np.asarray(self.affinity).tolist()
+        rule = validated(PropagationSettings, {"beta": self.beta, "affinity": affinity}, "CAMLP")
+        features, labels = self._fit_inputs(X, y)
+        graph = GraphSettings().suited_to(len(labels))
+        if self.n_neighbors is not None:
+            graph = validated(GraphSettings, {"k": self.n_neighbors}, "CAMLP's n_neighbors")
+        k = min(graph.k, len(labels) - 1)
+        edges = mutual_knn(nearest_neighbours(features, k, thread_count(self.n_jobs)))
+        chances = propagate(edges, labels, len(self.classes_), rule)
+        chances[labels >= 0] = one_hot(labels[labels >= 0], len(self.classes_))
+
+        self.unreached_ = ~chances.any(axis=1)
+        reached = ~self.unreached_
+        self.index_ = NearestNeighbors(n_neighbors=min(k, reached.sum())).fit(features[reached])
+        self.label_distributions_ = chances
+        if self.unreached_.any():
+            chances[self.unreached_] = self._from_neighbours(features[self.unreached_])
+        self.transduction_ = self.classes_[chances.argmax(axis=1)]
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._from_neighbours(self._new_features(X))
+
+    def _from_neighbours(self, features: np.ndarray) -> np.ndarray:
+        distances, indices = self.index_.kneighbors(features)
+        # Squared, so that a row that `fit` saw keeps its own answer despite rounding.
+        weights = 1 / (distances**2 + 1e-12 * distances[:, -1:] ** 2 + 1e-200)
+        chances = self.label_distributions_[~self.unreached_][indices]
+        return normalised(np.einsum("rn,rnc->rc", weights, chances))
