@@ -165,20 +165,24 @@ def summarise(title, results):
     print("mean:", means.round(3).to_dict())
     print(f"over the best single peer, {best}: {gain:+.3f} (target +0.03)")
     print(
-        f"share of the way to a fully labelled model: {gain / (means['full'] - means[best]):.0%} (goal 50%)"
+        "share of the way to a fully labelled model: "
+        f"{gain / (means['full'] - means[best]):.0%} (goal 50%)"
     )
     print(f"worst table: {by_table['over best peer'].min():+.3f} (target -0.02)")
     print(
-        f"calibration error, 10 bins: {results['error'].mean():.3f} per draw, {pooled.mean():.3f} pooling a table's draws (target 0.05)"
+        f"calibration error, 10 bins: {results['error'].mean():.3f} per draw, "
+        f"{pooled.mean():.3f} pooling a table's draws (target 0.05)"
     )
     print(
-        f"90% intervals that hold the score: {results['covered'].mean():.0%}, mean width {results['width'].mean():.2f}"
+        f"90% intervals that hold the score: {results['covered'].mean():.0%}, "
+        f"mean width {results['width'].mean():.2f}"
     )
     for first, second in ("suggested", "random"), ("unseen", "transductive"):
         gaps = results[first] - results[second]
         worst = gaps.groupby(results["table"]).mean().min()
         print(
-            f"{first} minus {second}: {gaps.mean():+.3f} ± {gaps.sem():.3f}; worst table {worst:+.3f}"
+            f"{first} minus {second}: {gaps.mean():+.3f} ± {gaps.sem():.3f}; "
+            f"worst table {worst:+.3f}"
         )
 
 

@@ -22,7 +22,7 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
 
 
 def helper(function: Function, inline: bool = False) -> Function:
-    """Compile a function that only compiled code calls. It cannot allocate, and counts no references."""
+    """Compile a function for compiled callers only. It cannot allocate or count references."""
     jit: Any = numba.njit
     return jit(
         function,

@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -206,7 +205,7 @@ def test_merging_shards_equals_one_run():
     sesam("run", "small.yaml", "--set", "repeats=2", "--set", "first_repeat=1", "--results", "c")
     assert "6 trials" in sesam("merge", "a", "b", "c/small", "--results", "all").stdout
     assert scores(results="all") == scores()
-    assert sorted(os.listdir("all/small/tsne")) == sorted(os.listdir("results/small/tsne"))
+    assert snapshot("all/small/tsne") == snapshot("results/small/tsne") != {}
 
 
 @pytest.mark.parametrize(("change", "expected"), [("seed=1", "seeds"), ("graph.k=4", "'orig'")])

@@ -24,7 +24,8 @@ SECONDS = float(os.environ.get("SESAM_FUZZ_SECONDS", 0))
 QUICK_CASES, HANG_SECONDS = 150, 30
 WORDS = [
     *(bytes([byte]) for byte in b"\0\xff\r\n\t\",;'[]{}:-&*!#|>%09."),
-    *b"label Total 1e999 -1 .nan null 31/02/2024 12:99 2024-13-01 &a *a <<: !!binary 1,5 0x1F".split(),
+    *b"label Total 1e999 -1 .nan null 31/02/2024 12:99 2024-13-01".split(),
+    *b"&a *a <<: !!binary 1,5 0x1F".split(),
     b"99999999999999999999", b"\xef\xbb\xbf", b"\\ud800", "١٢".encode(), b"\xff\xff\xff\x7f",
 ]  # fmt: skip
 

@@ -3,6 +3,7 @@
 import csv
 import datetime
 import io
+import re
 import zipfile
 from pathlib import Path
 
@@ -64,6 +65,7 @@ SAVED_DIFFERENTLY = {
     "sep line": "sep=|\n" + as_csv(CLEAN, delimiter="|"),
     "decimal commas": as_csv(changed(european, 0, 1), delimiter=";"),
     "currency": as_csv(changed(lambda cell: f"${float(cell):,.2f}", 1)),
+    "trailing minus": as_csv(changed(lambda cell: cell[1:] + "-" if "-" in cell else cell, 0)),
     "units in cells": as_csv(changed(lambda cell: f"{cell} kg".replace("-", "−"), 0)),
     "padding and capitals": as_csv(
         [[f" {c.upper()} " for c in CLEAN[0]], *changed(str.upper, 2)[1:]]
@@ -95,7 +97,8 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(way):
 @pytest.mark.parametrize(
     ("text", "mark", "expected"),
     [
-        ("1,234", ".", 1234), ("1,234", ",", 1.234), ("1 234,5", ",", 1234.5), ("(12.5)", ".", -12.5),
+        ("1,234", ".", 1234), ("1,234", ",", 1.234), ("1 234,5", ",", 1234.5),
+        ("(12.5)", ".", -12.5),
         ("1'000", ".", 1000), ("45%", ".", 45), ("1,23,456", ".", 123456), ("2e-3", ".", 0.002),
         ("#N/A", ".", np.nan), ("inf", ".", np.nan), ("1.2.3", ".", np.nan),
     ],
@@ -167,14 +170,23 @@ def test_a_workbook_keeps_its_other_sheets_formats_and_formulas():
             [float(size), float(price), soil, datetime.datetime.fromisoformat(day), name or None]
         )
     page["B3"].number_format = "0.000"
-    book.save("t.xlsx")
+    page["F3"] = '=IF(1, "")'
+    book.save("plain.xlsx")
+    with zipfile.ZipFile("plain.xlsx") as plain, zipfile.ZipFile("t.xlsx", "w") as computed:
+        for name in plain.namelist():  # Store the formula's result, as Excel does.
+            computed.writestr(
+                name, re.sub(rb"1\+1</f><v[^c]*</c", b"1+1</f><v>2</v></c", plain.read(name))
+            )
+        computed.writestr("xl/media/picture.png", b"kept")
     found = read_user_data(Path("t.xlsx"), Reading("label")).features.matrix
     np.testing.assert_array_equal(found, read(as_csv(CLEAN)).features.matrix)
     label("t.xlsx", "o.xlsx")
+    assert openpyxl.load_workbook("o.xlsx", data_only=True).active["A1"].value == 2
+    assert zipfile.ZipFile("o.xlsx").read("xl/media/picture.png") == b"kept"
     result = openpyxl.load_workbook("o.xlsx")
     assert (result.active["A1"].value, result["rows"]["B3"].number_format) == ("=1+1", "0.000")
-    assert [row[:5] for row in result["rows"].values] == list(page.values)
-    assert [cell.value for cell in result["rows"]["H"][1:5]] == [
+    assert [row[:6] for row in result["rows"].values] == list(page.values)
+    assert [cell.value for cell in result["rows"]["I"][1:5]] == [
         "sesam_source",
         "given",
         "given",

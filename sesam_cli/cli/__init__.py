@@ -1,5 +1,7 @@
 """The `sesam` command. Commands parse, call and print; heavy imports happen inside them."""
 
+import io
+import sys
 from typing import Any
 
 import click
@@ -38,6 +40,10 @@ def main() -> None:
     Fill in your own table:   sesam label table.csv --target COLUMN -o labelled.csv
     Reproduce the paper:      sesam init && sesam run configs/sonar.yaml && sesam report
     """
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # A name that the terminal cannot show is no error.
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 for command in label.label, label.predict, run.run, report.report, run.merge, data.data, data.init:

@@ -44,7 +44,8 @@ def fetch(names: tuple[str, ...], data_dir: Path) -> None:
 
     wanted = [n for n in SOURCES if SOURCES[n].files] if "all" in names else names
     failures = []
-    for name, remote in [(name, remote) for name in wanted for remote in source(name).files]:
+    files = [(name, remote) for name in wanted for remote in source(name).files]
+    for name, remote in files:
         try:
             click.echo(f"ok  {download.fetch(remote, data_dir / name, download_progress)}")
         except InputError as error:

@@ -1,6 +1,5 @@
 """The course of `sesam run`: check everything, forecast, run, and print the tables."""
 
-import os
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -39,7 +38,7 @@ def run_experiments(
 ) -> None:
     files = load_configs(configs, assignments)
     # So that `estimator:` finds a module beside the config or in the working folder.
-    sys.path += [*(str(file.path.parent) for file in files), os.getcwd()]
+    sys.path += [*(str(file.path.parent) for file in files), str(Path.cwd())]
     local = choose_engine("cpu" if scheduler else engine, jobs)
     if dry_run:
         _forecast_only(files, results, data_dir, local)

@@ -124,7 +124,8 @@ def predict(
     _deliver(rows, answers, output)
     n_predicted = ((answers.labels >= 0) & ~answers.is_given).sum()
     say(
-        f"Predicted {n_predicted:,} of {len(answers.labels):,} rows; {answers.is_given.sum():,} had a label."
+        f"Predicted {n_predicted:,} of {len(answers.labels):,} rows; "
+        f"{answers.is_given.sum():,} had a label."
     )
     for note in *rows.notes, *features.notes():
         say(note)

@@ -58,7 +58,7 @@ def download_progress(name: str) -> Iterator[_DownloadBar]:
 def trial_progress(
     n_trials: int, work: float, seconds: float
 ) -> Iterator[Callable[["Tally"], None]]:
-    """Time left starts from the forecast `seconds`, and follows the measured pace once there is one."""
+    """Time left starts from the forecast `seconds`, then follows the measured pace."""
     started = logged = time.monotonic()
     pace = seconds / work
     last_done = 0.0

@@ -17,14 +17,26 @@ DateOrder = Literal["dmy", "mdy"]
 MOSTLY = 0.8  # A column with this share of numbers is numeric, and its other cells are gaps.
 SAMPLE = 2000
 
-_GAP = r"(?i)^(|\?+|[-–—]+|\.|n/?a|n\.[ad]\.?|nan|nat|null|<na>|missing|[+-]?inf(inity)?|#[a-z/0]+[!?]?)$"
+_GAP = (
+    r"(?i)^(|\?+|[-–—]+|\.|n/?a|n\.[ad]\.?|nan|null|<na>|missing|[+-]?inf(inity)?"
+    r"|#n/a|#[a-z/0]+[!?])$"  # Spreadsheets' errors, such as #DIV/0!
+)
 _SIGNS = r"R\$|US\$|\p{Sc}|%|\b(?:USD|EUR|GBP|CHF)\b"
 _SPACES = r"[\s\p{Zs}'’]"
-_NUMBER = r"^[+-]?(\d+{0}?\d*|{0}\d+|[1-9]\d{{0,2}}({1}\d\d)*({1}\d{{3}})+({0}\d*)?)([eE][+-]?\d{{1,3}})?$"
+_NUMBER = (  # {0} is the decimal mark, and {1} groups the digits.
+    r"^[+-]?(\d+{0}?\d*|{0}\d+|[1-9]\d{{0,2}}({1}\d\d)*({1}\d{{3}})+({0}\d*)?)"
+    r"([eE][+-]?\d{{1,3}})?$"
+)
 _NUMBERS: dict[Mark, str] = {".": _NUMBER.format(r"\.", ","), ",": _NUMBER.format(",", r"\.")}
 _NUMERIC_DATE = r"^(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)\b"
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE = rf"(?i)^\d{{4}}[./-]\d\d?([./-]\d\d?|$)|{_NUMERIC_DATE}|^\d\d?:\d\d|^([a-z]+, )?(\d\d?[ -]{_MONTH}|{_MONTH}\.?[ -]\d)"
+_MONTH = (
+    r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
+    r"|oct(ober)?|nov(ember)?|dec(ember)?)\b"
+)
+_DATE = (
+    rf"(?i)^\d{{4}}[./-]\d\d?([./-]\d\d?|$)|{_NUMERIC_DATE}|^\d\d?:\d\d"
+    rf"|^([a-z]+, )?(\d\d?[ -]{_MONTH}|{_MONTH}\.?[ -]\d)"
+)
 
 
 def matches(cells: Any, pattern: str) -> np.ndarray:
@@ -49,8 +61,9 @@ def sample_of(cells: Any) -> Any:
 
 def _bare(cells: Any) -> Any:
     """Without currency and per-cent signs, grouping spaces, or the column's own unit."""
-    if matches(cells, r"^[-+\d.,]*$").all():
+    if matches(cells, r"^[-+]?[\d.,]*$").all():
         return cells
+    cells = pc.utf8_normalize(cells, "NFKC")  # Full-width digits.
     for pattern, replacement in (
         (r'^="(.*)"$', r"\1"),
         (f"{_SIGNS}|{_SPACES}", ""),

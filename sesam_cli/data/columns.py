@@ -60,7 +60,7 @@ def choose_features(
     usual_mark: Mark = ".",
     date_order: DateOrder | None = None,
 ) -> Features:
-    """`table` holds trimmed text. `usual_mark` settles 1.234 if no column shows the decimal mark."""
+    """`table` holds trimmed text. `usual_mark` settles 1.234 if no column shows the mark."""
     evidence = {name: cells.number_evidence(cells.sample_of(text)) for name, text in table.items()}
     marks = Counter(mark for _, mark in evidence.values() if mark)
     usual_mark = marks.most_common(1)[0][0] if marks else usual_mark

@@ -33,6 +33,7 @@ class Sheet:
     line_end: str = "\n"
     encoding: str = "utf-8"
     worksheet: str | None = None
+    worksheet_part: str = ""  # Its file inside the workbook.
     typed: Any = None  # A Parquet file's own table.
 
     @property
@@ -100,7 +101,7 @@ def _read_text(path: Path, content: bytes, wanted: set[str], encoding: str | Non
     content, encoding = _as_utf8(path, content, encoding)
     if b"\0" in content:
         raise InputError(
-            f"{path} is not a text table, an xlsx workbook or a Parquet file. "
+            f"{path} holds NUL bytes, so it is not a text table, nor is it xlsx or Parquet. "
             "If it is UTF-16 text, add --encoding utf-16-le."
         )
 
@@ -197,7 +198,8 @@ def _read_workbook(path: Path, content: bytes, wanted: set[str], worksheet: str 
             raise InputError(f"{path} has no sheet '{worksheet}'. {suggest(worksheet, titles)}")
         headers = {t: _header(rows(t), wanted) for t in ([worksheet] if worksheet else titles)}
         title = max(headers, key=lambda t: headers[t][0])
-        return Sheet(path, "xlsx", _grid(path, rows(title)), headers[title][1], worksheet=title)
+        columns, part = _grid(path, rows(title)), book[title]._worksheet_path
+        return Sheet(path, "xlsx", columns, headers[title][1], worksheet=title, worksheet_part=part)
 
 
 def _read_parquet(path: Path, content: bytes) -> Sheet:

@@ -107,5 +107,6 @@ def _refuse_shifted_rows(
         if len(stray):
             raise InputError(
                 f"{body.sheet.path}, row {body.row_numbers(stray[0])}: more cells than the header "
-                f"has names. Quote any cell that holds {body.sheet.separator!r}, or name the column."
+                f"has names. Quote any cell that holds {body.sheet.separator!r}, "
+                "or name the column."
             )

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from sesam_cli.data.cells import DateOrder
+from sesam_cli.data.cells import DateOrder, Mark
 from sesam_cli.data.columns import Features, choose_features
 from sesam_cli.data.dataset import Dataset
 from sesam_cli.data.table import Table, read_table
@@ -44,7 +44,7 @@ def read_user_data(path: Path, reading: Reading) -> UserData:
     skipped |= {c: "sesam's own output" for c in OUTPUT_COLUMNS if c in table.names and c != name}
     candidates = {c: table.cells(c) for c in table.names if c != name and c not in skipped}
     # Where commas are decimal marks, spreadsheets separate with semicolons.
-    mark = "," if table.sheet.separator == ";" else "."
+    mark: Mark = "," if table.sheet.separator == ";" else "."
     features = choose_features(candidates, target.labels < 0, mark, reading.dates)
     features.left_out |= skipped
     return UserData(table, target, features)

@@ -2,8 +2,6 @@
 
 import csv
 import io
-import re
-from copy import copy
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -12,14 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sesam_cli.data import cells
-from sesam_cli.data.sheet import as_text, reading_as
+from sesam_cli.data.sheet import as_text
 from sesam_cli.data.table import Table
 from sesam_cli.data.user_dataset import OUTPUT_COLUMNS
 from sesam_cli.errors import InputError
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".parquet", "")
 XLSX_ROWS, XLSX_TEXT = 1_048_576, 32_767
-_PLAIN_NUMBER = r"^(|-?(0|[1-9]\d{0,13})(\.\d+)?)$"  # Not 007, which a number would spoil.
+_PLAIN_NUMBER = r"^(|-?(0|[1-9]\d*)(\.\d+)?)$"  # Not 007, which a number would spoil.
 
 
 class Answers(NamedTuple):
@@ -103,7 +101,8 @@ def _typed_columns(table: Table) -> list[Any]:
     for column in table.sheet.columns:
         text = column.take(table.rows)
         values = pc.if_else(cells.is_blank(text), None, text)
-        if cells.matches(text, _PLAIN_NUMBER).all() and table.sheet.separator != ";":
+        is_plain = cells.matches(text, _PLAIN_NUMBER) & ~cells.matches(text, r"^-?[\d.]{16}")
+        if is_plain.all() and table.sheet.separator != ";":
             values = values.cast(pa.float64() if cells.matches(text, r"\.").any() else pa.int64())
         columns.append(values)
     return columns
@@ -128,50 +127,25 @@ def _write_parquet(table: Table, added: list[Any], file: BinaryIO) -> None:
 
 
 def _write_workbook(table: Table, added: list[Any], file: BinaryIO) -> None:
-    """A workbook keeps its other sheets, formats and formulas. Text is always stored as text."""
-    import openpyxl
+    from sesam_cli.data import workbook
 
-    sheet = table.sheet
+    sheet, places = table.sheet, _places(table)
+    new_cells = {sheet.header_row: OUTPUT_COLUMNS} | _by_row(table.rows, added)
     if sheet.format == "xlsx":
-        with reading_as(sheet.path, "xlsx workbook"):
-            book = openpyxl.load_workbook(io.BytesIO(sheet.path.read_bytes()), rich_text=True)
-        page = book[sheet.worksheet]
-    else:
-        book = openpyxl.Workbook()
-        page = book.active
-        others = np.setdiff1d(np.arange(sheet.n_rows), table.rows)
-        for place, values in enumerate(_typed_columns(table)):
-            _fill(page, place, table.rows, values.to_pylist())
-            _fill(page, place, others, sheet.columns[place].take(others).to_pylist())
-    for place, name, values in zip(_places(table), OUTPUT_COLUMNS, added, strict=True):
-        _fill(page, place, np.append(sheet.header_row, table.rows), [name, *values.to_pylist()])
-        heading, neighbour = (
-            page.cell(sheet.header_row + 1, c) for c in (place + 1, len(table.names))
-        )
-        heading.font, heading.fill = copy(neighbour.font), copy(neighbour.fill)
-        page.column_dimensions[heading.column_letter].width = 18
-    book.save(file)
+        workbook.write_extended(sheet, places, new_cells, file)
+        return
+    others = np.setdiff1d(np.arange(sheet.n_rows), table.rows)
+    rows = _by_row(others, [column.take(others) for column in sheet.columns])
+    rows |= _by_row(table.rows, _typed_columns(table))
+
+    def extended(index: int) -> Any:
+        return (
+            dict(enumerate(rows[index])) | dict(zip(places, new_cells.get(index, ()), strict=False))
+        ).values()
+
+    workbook.write_new(map(extended, range(sheet.n_rows)), file)
 
 
-def _fill(page: Any, place: int, rows: np.ndarray, values: list[Any]) -> None:
-    for row, value in zip(rows.tolist(), values, strict=True):
-        cell = page.cell(row + 1, place + 1)
-        if value is None or value == "" or value != value:  # The last is NaN.
-            cell.value = None
-            continue
-        if not isinstance(value, str) and _fits_a_cell(value):
-            cell.value = value
-            continue
-        # XML cannot hold control characters, so xlsx has its own escapes for them.
-        cell.value = re.sub(
-            r"[\0-\x08\x0b\x0c\x0e-\x1f]", lambda m: f"_x{ord(m[0]):04X}_", str(value)
-        )
-        cell.data_type = "s"
-
-
-def _fits_a_cell(value: Any) -> bool:
-    if isinstance(value, int):
-        return abs(value) < 10**15  # Beyond that, a spreadsheet would round it.
-    if isinstance(value, float):
-        return bool(np.isfinite(value))
-    return hasattr(value, "isoformat") and getattr(value, "tzinfo", None) is None
+def _by_row(rows: np.ndarray, columns: list[Any]) -> dict[int, Any]:
+    values = zip(*(column.to_pylist() for column in columns), strict=True)
+    return dict(zip(rows.tolist(), values, strict=True))

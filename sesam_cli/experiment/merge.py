@@ -41,7 +41,8 @@ def _joint_plan(group: Sequence[Results]) -> Plan:
         for earlier in group[:index]:
             if conflict := earlier.plan.conflict(results.plan):
                 raise InputError(
-                    f"{earlier.folder} and {results.folder} differ in {conflict}. Nothing was merged."
+                    f"{earlier.folder} and {results.folder} differ in {conflict}. "
+                    "Nothing was merged."
                 )
     union = {
         "methods": {name: method for plan in plans for name, method in plan.methods.items()},

@@ -9,7 +9,7 @@ import io
 import json
 import platform
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
@@ -152,7 +152,8 @@ def locked_store(folder: Path, plan: Plan) -> Iterator[Store]:
 def _new_manifest(plan: Plan, settings: dict[str, Any]) -> Manifest:
     versions = {"sesam": sesam_cli.__version__, "python": platform.python_version()}
     for name in _LIBRARIES:
-        versions |= {name: found.version for found in metadata.distributions(name=name)}
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
     return Manifest(format=FORMAT, plan=plan, versions=versions, settings=settings)
 
 

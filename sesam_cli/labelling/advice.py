@@ -6,7 +6,7 @@ from sesam_cli.data.scaling import outlier_bounds, within
 from sesam_cli.methods.auto.views import principal_components
 from sesam_cli.methods.prediction import HeldOut, Prediction
 
-CANDIDATES = 2000
+POOL, UNCERTAIN_SHARE = 5000, 0.15
 DOUBT_ODDS = 10  # A label is doubted if another class is this many times as likely.
 
 
@@ -27,26 +27,23 @@ def overview(features: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def rows_to_label(
     features: np.ndarray, labels: np.ndarray, prediction: Prediction, count: int, seed: int
 ) -> np.ndarray:
-    """Unlabelled rows that each stand for many uncertain ones, and for different ones.
+    """Uncertain rows that are typical of the uncertain ones, and unlike each other.
 
-    The most uncertain rows alone would be outliers, or near copies of each other. So each pick
-    is the row that most shortens the uncertain rows' distances to their nearest labelled row.
+    The closest calls alone would be outliers or near copies, and did no better than chance. So
+    each pick is the row that most shortens the uncertain rows' distances to their nearest pick.
     """
-    rng = np.random.default_rng(seed)
-    free = rng.permutation(np.flatnonzero(labels < 0))[:CANDIDATES]
-    given = rng.permutation(np.flatnonzero(labels >= 0))[:CANDIDATES]
+    free = np.random.default_rng(seed).permutation(np.flatnonzero(labels < 0))[:POOL]
     top_two = np.sort(prediction.probabilities[free], axis=1)[:, -2:]
-    doubt = ((1 - top_two[:, 1] + top_two[:, 0]) ** 2).astype(np.float32)
-    points = overview(features, np.append(free, given))
+    n_uncertain = max(count, int(UNCERTAIN_SHARE * len(free)))
+    uncertain = np.argsort(top_two[:, 1] - top_two[:, 0], kind="stable")[:n_uncertain]
+    points = overview(features, free)[uncertain].astype(float)
     norms = (points**2).sum(axis=1)
-    distances = np.sqrt(
-        (norms[:, None] + norms[: len(free)] - 2 * points @ points[: len(free)].T).clip(0)
-    )
-    nearest, distances = distances[len(free) :].min(axis=0), distances[: len(free)]
+    distances = np.sqrt((norms[:, None] + norms - 2 * points @ points.T).clip(0))
+    nearest = distances.max(axis=0)
     picks: list[int] = []
-    for _ in range(min(count, len(free))):
-        gains = (np.maximum(nearest - distances, 0) @ doubt + 1e-9) * doubt**0.5
+    for _ in range(min(count, len(points))):
+        gains = np.maximum(nearest - distances, 0).sum(axis=1)
         gains[picks] = -1
         picks.append(int(gains.argmax()))
         nearest = np.minimum(nearest, distances[picks[-1]])
-    return free[picks]
+    return free[uncertain[picks]]

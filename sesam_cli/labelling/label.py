@@ -109,7 +109,7 @@ def _check(data: UserData) -> None:
         advice = (
             f"Most rows say '{word}': if that means no label, add --unlabelled {word}"
             if word
-            else "Leave the cell blank where you want a label, or name a stand-in with --unlabelled."
+            else "Leave cells blank for sesam to fill, or name a stand-in with --unlabelled."
         )
         raise InputError(
             f"Every row has a label in '{target.name}', so there is nothing to do. {advice}"

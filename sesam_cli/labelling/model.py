@@ -116,7 +116,8 @@ def load_model(path: Path) -> Model:
     except Exception as error:  # A damaged zip fails in too many ways to list.
         reason = str(error).splitlines()[0][:200] if str(error) else type(error).__name__
         raise InputError(
-            f"{path} is not a sesam model, or is damaged ({reason}). `sesam label --save` makes one."
+            f"{path} is not a sesam model, or is damaged ({reason}). "
+            "`sesam label --save` makes one."
         ) from error
 
 

@@ -46,7 +46,8 @@ def _map(result: Labelling, seed: int) -> Picture:
         )
     class_legend(figure, result.data.target.classes)
     caption = (
-        f"{len(rows):,} of the rows, placed so that similar ones lie close together. Large outlined "
+        f"{len(rows):,} of the rows, placed so that similar ones lie close together. "
+        "Large outlined "
         "marks are your labels, small ones are predictions, and numbered rings are the rows to "
         "label next."
     )

@@ -24,7 +24,8 @@ def _result(result: Labelling) -> Iterator[str | TextTable]:
     n_given, n_unreached = np.sum(labels >= 0), np.sum(result.prediction.labels < 0)
     yield (
         f"{len(labels):,} rows: {n_given:,} had a label in '{data.target.name}', and "
-        f"{len(labels) - n_given - n_unreached:,} were predicted by the method {result.method_name}."
+        f"{len(labels) - n_given - n_unreached:,} were predicted by the method "
+        f"{result.method_name}."
     )
     if n_unreached:
         yield f"{n_unreached:,} got no label, for lack of evidence; they are marked 'unreached'."
@@ -44,14 +45,16 @@ def _quality(result: Labelling) -> Iterator[str | TextTable]:
             "predicting them. They assume that the labelled rows are typical of their classes."
         )
     else:
-        yield "The quality cannot be estimated from one label per class. Label a second row of each."
+        yield (
+            "The quality cannot be estimated from one label per class. Label a second row of each."
+        )
     is_given = target.labels >= 0
     rows = [
         [
             name,
             f"{np.sum(target.labels == index):,}",
             f"{np.sum(result.prediction.labels[~is_given] == index):,}",
-            str(quality and quality.per_class[index] or "too few labels"),
+            str((quality and quality.per_class[index]) or "too few labels"),
         ]
         for index, name in enumerate(target.classes)
     ]

@@ -32,7 +32,7 @@ class Forest(NamedTuple):
     def is_sound(self, n_features: int, n_classes: int) -> bool:
         """Whether every walk stays in bounds and ends. Compiled code does not check."""
         size = len(self.feature)
-        lengths = np.diff(self.roots.astype(np.int64), append=size)
+        lengths: np.ndarray = np.diff(self.roots.astype(np.int64), append=size)
         if {len(self.threshold), len(self.child)} != {size} or self.roots[:1].tolist() != [0]:
             return False
         if (lengths <= 0).any():

@@ -16,7 +16,7 @@ Group = TypeVar("Group", bound=Settings)
 
 
 class Method(Settings):
-    """A representation, then either a graph and a rule or an estimator. Unused parts are default."""
+    """A representation, then a graph and a rule, or an estimator. Unused parts are default."""
 
     schedule: Schedule | None = None  # None: the features themselves.
     ensemble: EnsembleSettings = EnsembleSettings()

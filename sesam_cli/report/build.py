@@ -14,7 +14,7 @@ from sesam_cli.report.rankings import rank_panels, rank_score_file
 from sesam_cli.report.statistics import Conventions, Ranking
 from sesam_cli.report.tables import TextTable
 
-BANDS = "Bands are 95% intervals of the mean."
+BARS = "Bars are 95% intervals of the mean."
 INDEX = ".files"  # What the last report wrote, so that the next can remove what it outdates.
 
 
@@ -57,7 +57,7 @@ def _sections(panels: Sequence[Panel], conventions: Conventions) -> Iterator[Sec
     yield Section("Claims", [verdicts, claims.RULES], [checks])
     yield Section("Datasets and settings", [score_tables.datasets(panels), deviations(panels)])
     if compared:
-        caption = f"Figure 3: F-measure against labels per class. {BANDS}"
+        caption = f"Figure 3: F-measure against labels per class. {BARS}"
         curves = Picture.of("fig3-scores", caption, figures.score_curves(compared, ranked, styles))
         tables = [score_tables.f_measures(compared, count) for count in counts]
         yield Section("Scores", [curves, *tables, *_unfinished(panels)])
@@ -71,13 +71,18 @@ def _unfinished(panels: Sequence[Panel]) -> Iterator[str]:
     for results in (results for panel in panels for results in panel.experiments):
         stored, planned = len(results.current()), sum(1 for _ in results.plan.trials())
         if stored < planned:
-            yield f"{results.folder.name} is unfinished: {stored} of its {planned} trials are stored."
+            yield (
+                f"{results.folder.name} is unfinished: {stored} of its {planned} trials are stored."
+            )
 
 
 def _diagram(
     ranking: Ranking, conventions: Conventions, styles: Mapping[str, Look], title: str, name: str
 ) -> Picture:
-    caption = f"{title}: mean ranks, best on the left. A bar joins methods that the test cannot tell apart."
+    caption = (
+        f"{title}: mean ranks, best on the left. "
+        "A bar joins methods that the test cannot tell apart."
+    )
     return Picture.of(name, caption, cd_diagram(ranking, conventions, styles, title))
 
 
@@ -112,7 +117,7 @@ def _ensemble_size(panels: Sequence[Panel], styles: Mapping[str, Look]) -> Secti
     if not varied:
         return Section("Ensemble size", ["No experiment varies it. See configs/size/."])
     figure = figures.ensemble_sizes(varied, styles["sesam"])
-    caption = f"Figure 5: F-measure of sesam against its number of members. {BANDS}"
+    caption = f"Figure 5: F-measure of sesam against its number of members. {BARS}"
     return Section("Ensemble size", [Picture.of("fig5-ensemble-size", caption, figure)])
 
 
@@ -121,7 +126,7 @@ def _schedules(panels: Sequence[Panel], styles: Mapping[str, Look]) -> Section:
     paired = [panel for panel in panels if set(both) <= set(panel.compared())]
     if not paired:
         return Section("ALT and SEQ", ["No experiment has both sesam and sesam_seq."])
-    caption = f"Figure 6: the ALT schedule (sesam) against SEQ (sesam_seq). {BANDS}"
+    caption = f"Figure 6: the ALT schedule (sesam) against SEQ (sesam_seq). {BARS}"
     picture = Picture.of("fig6-alt-vs-seq", caption, figures.score_curves(paired, both, styles))
     return Section("ALT and SEQ", [picture, score_tables.alt_against_seq(paired)])
 
@@ -130,7 +135,8 @@ def _maps(panels: Sequence[Panel]) -> Section:
     pictures = [
         Picture.of(
             f"fig7-tsne-{panel.experiments[0].folder.name}-{count}",
-            f"Figure 7: t-SNE of {panel.title} at {count} labels per class, coloured by true class. "
+            f"Figure 7: t-SNE of {panel.title} at {count} labels per class, "
+            "coloured by true class. "
             "The silhouette is that of the unlabelled rows, before t-SNE.",
             figures.tsne_maps(panel, count, maps),
         )

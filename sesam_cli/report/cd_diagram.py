@@ -22,7 +22,10 @@ def statement(ranking: Ranking, conventions: Conventions) -> str:
         return f"Wilcoxon-Holm, alpha = {conventions.alpha:g} (pairwise, so no CD)\n{friedman}"
     cd = ranking.critical_difference(conventions.alpha, conventions.freedom)
     degrees = k * (n - 1) if conventions.freedom == "paper" else "infinite"
-    return f"Nemenyi, alpha = {conventions.alpha:g}, {degrees} degrees of freedom: CD = {cd:.4f}\n{friedman}"
+    return (
+        f"Nemenyi, alpha = {conventions.alpha:g}, {degrees} degrees of freedom: "
+        f"CD = {cd:.4f}\n{friedman}"
+    )
 
 
 def cd_diagram(

@@ -143,10 +143,12 @@ def judge(all_panels: Sequence[Panel]) -> list[Claim]:
         ),
         "sesam always beats ae, orig and ssgc.": _compare(panels, "sesam", FIVE[:3]),
         "Friedman's test rejects at p < 0.005 at every label count.": _friedman(rankings),
-        "By Nemenyi's test, sesam beats orig and ssgc always, ae from 30 labels on, and ssae never; "
+        "By Nemenyi's test, sesam beats orig and ssgc always, ae from 30 labels on, "
+        "and ssae never; "
         "ssae beats orig always, ssgc from 40 on, and ae never.": _nemenyi(rankings),
         "Ten members are enough.": _ten_members(in_paper),
-        "ALT wins on COIL-20, GARD and Botswana, SEQ on Spambase and Waveform; elsewhere they tie.": [
+        "ALT wins on COIL-20, GARD and Botswana, SEQ on Spambase and Waveform; "
+        "elsewhere they tie.": [
             *_compare(on(*wide), "sesam", ["sesam_seq"]),
             *_compare(on(*narrow), "sesam_seq", ["sesam"]),
             *_compare(on(*wide, *narrow, but=True), "sesam", ["sesam_seq"], tie=True),

@@ -3,11 +3,13 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, count
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib.figure import Figure
 
 from sesam_cli.methods.settings import PAPER_METHODS
@@ -34,9 +36,13 @@ def look(index: int) -> Look:
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 
 
-def looks(methods: Iterable[str]) -> dict[str, Look]:
-    """The paper's methods look the same in every report."""
-    return {name: look(i) for i, name in enumerate(dict.fromkeys([*PAPER_METHODS, *methods]))}
+def looks(methods: Sequence[str]) -> dict[str, Look]:
+    """The paper's methods look the same in every report. Others take the looks that are left."""
+    fixed = {name: index for index, name in enumerate(PAPER_METHODS)}
+    spare = [index for name, index in fixed.items() if name not in methods]
+    free = chain(range(len(fixed), len(COLOURS)), spare, count(len(COLOURS)))
+    others = {name: next(free) for name in methods if name not in fixed}
+    return {name: look(index) for name, index in (fixed | others).items()}
 
 
 @contextmanager
@@ -47,7 +53,7 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def wrapped(text: str, width: int = 34) -> str:
+def wrapped(text: str, width: int = 42) -> str:
     return textwrap.fill(text, width)
 
 
@@ -65,8 +71,9 @@ def legend_below(figure: Figure, handles: Sequence[Any], names: Sequence[str]) -
     labels = [wrapped(name) for name in names]
     width, height = figure.get_size_inches()
     longest = max(len(line) for label in labels for line in label.split("\n"))
-    columns = min(len(labels), max(1, int(width / (0.7 + 0.08 * longest))))
-    lines = -(-len(labels) // columns) * (1 + max(label.count("\n") for label in labels))
+    columns = min(len(labels), max(1, int(width / (0.6 + 0.075 * longest))))
+    heights = [1 + label.count("\n") for label in labels]
+    lines = max(column.sum() for column in np.array_split(heights, columns))
     figure.set_size_inches(width, height + 0.1 + 0.19 * lines)
     figure.legend(handles, labels, loc="outside lower center", ncols=columns)
 

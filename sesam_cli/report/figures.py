@@ -15,17 +15,14 @@ from sesam_cli.report.statistics import Interval
 MAX_LEGEND = 30
 
 
-def _curve(axes: Any, scores: Mapping[int, np.ndarray], style: Look) -> None:
-    """Means, in a band of their 95% intervals."""
-    x, intervals = list(scores), [Interval.of(values) for values in scores.values()]
+def _curve(axes: Any, scores: Mapping[int, np.ndarray], style: Look, shift: float = 0) -> None:
+    """Means, with bars for their 95% intervals. `shift` keeps the methods' bars apart."""
+    x, intervals = np.add(list(scores), shift), [Interval.of(values) for values in scores.values()]
     low, high = (
         np.array([(i.low, i.high) if i.n > 1 else (i.mean, i.mean) for i in intervals]).clip(0, 1).T
     )
     axes.plot(x, [interval.mean for interval in intervals], markersize=4, linewidth=1.2, **style)
-    if len(x) > 1:
-        axes.fill_between(x, low, high, color=style["color"], alpha=0.13, linewidth=0)
-    else:
-        axes.vlines(x, low, high, color=style["color"], alpha=0.5)
+    axes.vlines(x, low, high, color=style["color"], linewidth=0.9, alpha=0.7)
 
 
 def _label(
@@ -40,12 +37,13 @@ def _label(
 def score_curves(
     panels: Sequence[Panel], methods: Sequence[str], looks: Mapping[str, Look]
 ) -> Figure:
-    figure, grid = panel_grid(len(panels))
+    figure, grid = panel_grid(len(panels), height=2.5 if len(methods) < 8 else 3.3)
     for axes, panel in zip(grid, panels, strict=True):
         scores = {count: panel.paired(methods, count) for count in panel.counts(methods)}
-        for method in methods:
+        spacing = min(np.diff(list(scores)), default=1) * min(0.06, 0.4 / len(methods))
+        for place, method in enumerate(methods):
             if curve := {count: cell[method] for count, cell in scores.items() if method in cell}:
-                _curve(axes, curve, looks[method])
+                _curve(axes, curve, looks[method], spacing * (place - (len(methods) - 1) / 2))
         repeats = [len(values) for cell in scores.values() for values in cell.values()]
         _label(axes, panel.title, "labels per class", list(scores), repeats)
     legend_below(figure, [Line2D([], [], markersize=5, **looks[m]) for m in methods], methods)

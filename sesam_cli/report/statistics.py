@@ -51,7 +51,7 @@ class Conventions:
 
 @dataclass(frozen=True)
 class Ranking:
-    """A complete table of scores, [dataset, method], with at least two of each. Higher is better."""
+    """A complete table of scores, [dataset, method], with two or more of each. Higher wins."""
 
     methods: list[str]
     datasets: list[str]

@@ -25,7 +25,7 @@ from sesam_cli.embedding.cpu_engine.simd import (
     where_positive,
     zero_block,
 )
-from sesam_cli.jit import helper, inlined
+from sesam_cli.jit import helper
 
 # Keeps RMSprop's sums out of the slow denormal range. Its root vanishes beside epsilon.
 FLOOR = np.float32(1e-32)

@@ -109,7 +109,7 @@ def _unstacked(members: Sequence[Member], arrays: list[np.ndarray]) -> list[Memb
 
 
 def as_keras_model(member: Member) -> Any:
-    """A member as an ordinary `keras.Model`: rows in; reconstruction and class probabilities out."""
+    """A member as an ordinary `keras.Model`, from rows to reconstructions and class chances."""
 
     def dense(index: int, activation: str, name: str, values: Any) -> Any:
         weights = member.layers[index]

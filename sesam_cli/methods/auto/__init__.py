@@ -60,7 +60,11 @@ def auto_on(
     ]
     total = sum(evidence, np.zeros(len(draws)))
     log_odds = blend.blended(draws, total, scores)[views.node_of_row]
-    offsets = blend.size_offsets(log_odds[:: 1 + len(labels) // 20_000]) if is_quota(classes, slack=0.25) else 0
+    offsets = (
+        blend.size_offsets(log_odds[:: 1 + len(labels) // 20_000])
+        if is_quota(classes, slack=0.25)
+        else 0
+    )
 
     probabilities = blend.as_probabilities(log_odds + offsets, len(rows))
     probabilities[rows] = one_hot(classes, probabilities.shape[1])

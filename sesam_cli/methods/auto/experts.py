@@ -80,7 +80,7 @@ def walks(lesson: Lesson, asked: np.ndarray) -> np.ndarray:
 
 
 def _rough_solve(apply: Callable[[np.ndarray], np.ndarray], targets: np.ndarray) -> np.ndarray:
-    """Conjugate gradients for all columns in one sweep of the graph; SciPy's takes one at a time."""
+    """Conjugate gradients for all columns at once; SciPy's would sweep the graph for each."""
     solution, residual, direction = np.zeros_like(targets), targets.copy(), targets.copy()
     size = np.einsum("ij,ij->j", residual, residual)
     enough = 1e-6 * size
