@@ -209,6 +209,13 @@ def test_auto_follows_curved_clusters_and_ignores_noise_columns():
     assert (bench.predict(METHODS["auto"], hide(truth, 40)).labels == truth).mean() > 0.92
 
 
+def test_a_category_that_does_not_matter_does_not_cut_the_clusters_apart():
+    rings, truth = make_circles(600, noise=0.03, factor=0.4, random_state=0)
+    regions = np.eye(5)[np.random.default_rng(0).integers(5, size=600)]
+    found = auto.auto(np.hstack([rings, regions]), hide(truth, 8))[0]
+    assert (found.labels == truth).mean() > 0.95
+
+
 def test_approximate_neighbours_are_mostly_the_true_ones(monkeypatch):
     monkeypatch.setattr(approximate, "EXACT_UP_TO", 0)
     points = blobs(5000, 6)[0]

@@ -76,7 +76,7 @@ def label(
     variant, threads = labelling.choose_method(method, assignments), thread_count(jobs)
     data = read_user_data(table, Reading(**reading))
     check_output(data.table, output)
-    if data.features.matrix.size > 2_000_000 or method != "auto":
+    if data.features.matrix.size > 2_000_000:
         say(f"Read {len(data.target.labels):,} rows. Labelling them ...")
     result = labelling.label(data, variant, seed, threads)
     if save:

@@ -8,7 +8,13 @@ import numpy as np
 from sesam_cli.graph.propagation import normalised, one_hot
 from sesam_cli.methods.folds import capped, held_out_folds, is_quota
 from sesam_cli.methods.forest import grow_forest
-from sesam_cli.methods.prediction import HeldOut, Prediction, class_f_measures, confusion
+from sesam_cli.methods.prediction import (
+    HeldOut,
+    Prediction,
+    class_f_measures,
+    confusion,
+    weighted_f_measure,
+)
 
 DRAWS = 1000
 PRIOR_ROWS = 1.0  # What the method's own confidence counts for, in held-out rows per class.
@@ -63,12 +69,14 @@ def estimate_quality(
     rng = np.random.default_rng(0)
     n_draws = DRAWS if n_classes < 50 else DRAWS // 5
     shares = _dirichlet(np.append(sizes, unseen), n_draws, rng)
-    cells = shares[:, :-1, None] * _dirichlet(rates, n_draws, rng)
+    errors = _dirichlet(rates, n_draws, rng)
+    cells = shares[:, :-1, None] * errors
     # The unlabelled rows are a finite sample too.
     cells = rng.gamma(cells * len(guesses)) + 1e-12
     known = 1 - shares[:, -1]
-    per_class = class_f_measures(cells)
-    overall = known * (per_class * normalised(cells.sum(axis=2))).sum(axis=1)
+    overall = known * weighted_f_measure(cells)
+    # A class's own score is taken at the likeliest sizes: it would say nothing if it might vanish.
+    per_class = class_f_measures(sizes[:, None] * errors)
     return Quality(
         _summary(overall),
         [_summary(per_class[:, c]) if observed[c].any() else None for c in range(n_classes)],

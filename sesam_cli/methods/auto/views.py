@@ -13,6 +13,7 @@ from sesam_cli.machine import in_threads
 
 NEIGHBOURS = 10  # For averaging features.
 CLOSE_NEIGHBOURS = 5  # For spreading labels, where one false edge does more harm.
+FEW_VALUES = 7
 COMPONENTS, TREE_COMPONENTS = 100, 5
 
 
@@ -39,7 +40,17 @@ class Views:
         del distinct
         # Ranks tame skewed columns but close the gaps between clusters, so take half of each.
         blend = (scaled + ranks) / 2
-        wide, close = _graphs([blend] if extra is None else [blend, extra[first_rows]], threads)
+        # A column of a few values cuts the graph into islands, whether or not it matters. So it
+        # counts half, and a graph of the other columns joins the islands up.
+        is_coarse = np.array([len(np.unique(column)) <= FEW_VALUES for column in _some(ranks).T])
+        spread = _some(blend).var(axis=0)
+        spaces = [(1.0, blend)]
+        if not is_coarse.all() and spread[is_coarse].sum() > 0.01 * spread.sum():
+            blend[:, is_coarse] /= 2
+            spaces.append((1 - is_coarse.mean(), blend[:, ~is_coarse]))
+        if extra is not None:
+            spaces.append((1.0, extra[first_rows]))
+        wide, close = _graphs(spaces, threads)
         step = sparse.csr_array(sparse.diags_array(1 / wide.sum(axis=1)) @ wide, dtype=np.float32)
         components = principal_components(blend, COMPONENTS)
         enriched = np.hstack([blend, step @ (step @ blend), components[:, :TREE_COMPONENTS]])
@@ -74,10 +85,18 @@ def _mid_ranks(column: np.ndarray) -> np.ndarray:
     return (np.cumsum(counts) - counts / 2).astype(np.float32)[inverse]
 
 
-def _graphs(spaces: list[np.ndarray], threads: int) -> list[sparse.csr_array]:
-    n_nodes = len(spaces[0])
+def _some(points: np.ndarray) -> np.ndarray:
+    return points[:: 1 + len(points) // 20_000]
+
+
+def _graphs(spaces: list[tuple[float, np.ndarray]], threads: int) -> list[sparse.csr_array]:
+    """The wide and the close graph, each a weighted sum over the spaces."""
+    n_nodes = len(spaces[0][1])
     if n_nodes == 1:
         return [sparse.eye_array(1, format="csr")] * 2
     k = min(NEIGHBOURS, int(n_nodes**0.5))
-    found = [near_neighbours(space, k, threads) for space in spaces]
-    return [sum(gaussian_knn(each.first(size)) for each in found) for size in (k, CLOSE_NEIGHBOURS)]
+    found = [(weight, near_neighbours(space, k, threads)) for weight, space in spaces]
+    return [
+        sum(weight * gaussian_knn(neighbours.first(size)) for weight, neighbours in found)
+        for size in (k, CLOSE_NEIGHBOURS)
+    ]
