@@ -94,6 +94,7 @@ def test_the_lectures_exercise_agrees_with_a_dense_solve():
         ("a,label\n1,x\n2,y\n3,NA\n4,NA\n5,NA\n", "--unlabelled NA"),
         ("a,label,label\n1,x,x\n", "2 columns named"),
         ("a,label\n1,x\n2,5,y\n3,\n", "row 3: more cells"),
+        ("a,label\n1,x\n4,y\n2,5,\n3,\n", "row 4: more cells"),
         ('a,label\n1,x\n2,"y\n3,\n4,\n', "line 3: a quote"),
         ("a,label\n01/02/2024,x\n03/04/2024,y\n05/06/2024,\n", "--dates dmy"),
         ("", "is empty"),
@@ -214,6 +215,12 @@ def test_a_category_that_does_not_matter_does_not_cut_the_clusters_apart():
     regions = np.eye(5)[np.random.default_rng(0).integers(5, size=600)]
     found = auto.auto(np.hstack([rings, regions]), hide(truth, 8))[0]
     assert (found.labels == truth).mean() > 0.95
+
+
+def test_a_class_that_differs_only_in_its_spread_is_found():
+    truth = np.arange(600) % 2
+    features = np.random.default_rng(0).normal(size=(600, 20)) * (1 + truth[:, None])
+    assert (auto.auto(features, hide(truth, 20))[0].labels == truth).mean() > 0.85
 
 
 def test_approximate_neighbours_are_mostly_the_true_ones(monkeypatch):

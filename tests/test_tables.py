@@ -81,6 +81,7 @@ SAVED_DIFFERENTLY = {
     "total under label": as_csv([*CLEAN, ["14.5", "20531.25", "", "", "TOTAL"]]),
     "bare sums": as_csv([*CLEAN, ["14.5", "20531.25"]]),
     "row numbers": as_csv([[str(i or ""), *row] for i, row in enumerate(CLEAN)]),
+    "a remark at the side": as_csv([[*row, "ask" * (i == 2)] for i, row in enumerate(CLEAN)]),
     "trailing separators": as_csv([[*row, "", ""] for row in CLEAN]),
 }
 

@@ -9,7 +9,7 @@ import click
 
 from sesam_cli.cli.common import exit_at_once, say
 from sesam_cli.cli.progress import download_progress, duration, trial_progress
-from sesam_cli.embedding.engines import Engine, choose_engine
+from sesam_cli.embedding.engines import Engine, choose_engine, gpu_memory
 from sesam_cli.errors import InputError
 from sesam_cli.experiment import cost
 from sesam_cli.experiment.config import ConfigFile, load_configs
@@ -40,6 +40,8 @@ def run_experiments(
     # So that `estimator:` finds a module beside the config or in the working folder.
     sys.path += [*(str(file.path.parent) for file in files), str(Path.cwd())]
     local = choose_engine("cpu" if scheduler else engine, jobs)
+    if engine == "auto" and local.name == "cpu" and not scheduler and gpu_memory():
+        say('There is a GPU, but Keras cannot use it. In a checkout: pip install ".[gpu]"')
     if dry_run:
         _forecast_only(files, results, data_dir, local)
         return

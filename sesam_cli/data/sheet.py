@@ -12,6 +12,7 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -29,6 +30,7 @@ class Sheet:
     format: Format
     columns: list[Any]  # Arrow arrays of text, all of one length, with "" for an empty cell.
     header_row: int
+    row_lengths: np.ndarray | None = None  # Of a text file, where they can reveal a slip.
     separator: str = ","
     line_end: str = "\n"
     encoding: str = "utf-8"
@@ -82,19 +84,23 @@ def _header(rows: Iterable[Sequence[str]], wanted: set[str]) -> tuple[tuple[int,
     return (found[index] * (filled[index] > 1), alike, filled[index], found[index]), index
 
 
-def _grid(path: Path, rows: Iterator[Sequence[str]]) -> list[Any]:
-    blocks, n_rows, width = [], 0, 0
+def _grid(path: Path, rows: Iterator[Sequence[str]]) -> tuple[list[Any], np.ndarray]:
+    """The columns, and the number of cells that each row came with."""
+    blocks, width = [], 0
+    lengths: list[int] = []
     while block := list(islice(rows, 1000)):
-        n_rows, width = n_rows + len(block), max(width, *map(len, block))
-        limits.check_size(path, n_rows - HEADER_WITHIN, width)
+        lengths += map(len, block)
+        width = max(width, *map(len, block))
+        limits.check_size(path, len(lengths) - HEADER_WITHIN, width)
         cells = [pa.array(column, pa.string()) for column in zip_longest(*block, fillvalue="")]
         blocks.append((len(block), cells))
     if not width:
         raise InputError(f"{path} is empty.")
-    return [
+    columns = [
         pa.concat_arrays([c[i] if i < len(c) else pa.repeat("", n) for n, c in blocks])
         for i in range(width)
     ]
+    return columns, np.array(lengths)
 
 
 def _read_text(path: Path, content: bytes, wanted: set[str], encoding: str | None) -> Sheet:
@@ -121,11 +127,12 @@ def _read_text(path: Path, content: bytes, wanted: set[str], encoding: str | Non
     line_ends = content.count(b"\n")
     if b'"' not in content:
         limits.check_size(path, line_ends - HEADER_WITHIN, headers[separator][0][2])
-    columns = _grid(
-        path, _whole_rows(path, reader(content, separator), reader(content, separator, True))
-    )
+    rows = _whole_rows(path, reader(content, separator), reader(content, separator, True))
+    columns, lengths = _grid(path, rows)
     line_end = "\r\n" if b"\r\n" in content[:100_000] else "\n"
-    return Sheet(path, "text", columns, headers[separator][1], separator, line_end, encoding)
+    return Sheet(
+        path, "text", columns, headers[separator][1], lengths, separator, line_end, encoding
+    )
 
 
 def _whole_rows(path: Path, lenient: Any, strict: Any) -> Iterator[list[str]]:
@@ -198,7 +205,7 @@ def _read_workbook(path: Path, content: bytes, wanted: set[str], worksheet: str 
             raise InputError(f"{path} has no sheet '{worksheet}'. {suggest(worksheet, titles)}")
         headers = {t: _header(rows(t), wanted) for t in ([worksheet] if worksheet else titles)}
         title = max(headers, key=lambda t: headers[t][0])
-        columns, part = _grid(path, rows(title)), book[title]._worksheet_path
+        columns, part = _grid(path, rows(title))[0], book[title]._worksheet_path
         return Sheet(path, "xlsx", columns, headers[title][1], worksheet=title, worksheet_part=part)
 
 

@@ -66,7 +66,6 @@ def read_table(
     data = np.flatnonzero((filled > 0) & ~is_other)
     if not len(data):
         raise InputError(f"{path} has no data rows.")
-    _refuse_shifted_rows(body, header, columns, data)
 
     notes = []
     if is_other.any():
@@ -76,7 +75,9 @@ def read_table(
         notes.append(f"Read as {sheet.encoding}. If letters look wrong, name it with --encoding.")
     if sheet.worksheet:
         notes.append(f"Read the sheet '{sheet.worksheet}'.")
-    return Table(sheet, names, body.rows[data], notes)
+    table = Table(sheet, names, body.rows[data], notes)
+    _refuse_shifted_rows(table)
+    return table
 
 
 def _distinct(header: list[str]) -> list[str]:
@@ -97,16 +98,22 @@ def _find(sheet: Sheet, names: list[str], name: str) -> str:
     raise InputError(f"{sheet.path} has no column '{name}'. {suggest(name, names, 'Its columns')}")
 
 
-def _refuse_shifted_rows(
-    body: Table, header: list[str], columns: dict[str, Any], data: np.ndarray
-) -> None:
+def _refuse_shifted_rows(table: Table) -> None:
     """An unquoted separator in a cell moves the row's later cells into the wrong columns."""
-    named = max((index for index, text in enumerate(header) if text), default=0) + 1
-    for name in body.names[named:] if body.sheet.format == "text" else ():
-        stray = data[~cells.is_blank(columns[name])[data]]
-        if len(stray):
-            raise InputError(
-                f"{body.sheet.path}, row {body.row_numbers(stray[0])}: more cells than the header "
-                f"has names. Quote any cell that holds {body.sheet.separator!r}, "
-                "or name the column."
-            )
+    sheet = table.sheet
+    if sheet.row_lengths is None:
+        return
+    width, lengths = sheet.row_lengths[sheet.header_row], sheet.row_lengths[table.rows]
+    is_shifted = np.zeros(len(lengths), bool)
+    for name in table.names[width:]:
+        is_shifted |= ~cells.is_blank(table.cells(name))
+    # What was pushed out may be a blank. Then the last column holds something foreign to it.
+    is_long = lengths > max(width, np.median(lengths))
+    last = table.cells(table.names[width - 1])
+    is_usual = pc.is_in(last, last.filter(~is_long)).to_numpy(zero_copy_only=False)
+    is_shifted |= is_long & ~is_usual & ~cells.is_blank(last)
+    if is_shifted.any():
+        raise InputError(
+            f"{sheet.path}, row {table.row_numbers(is_shifted.argmax())}: more cells than the "
+            f"header has. Quote any cell that holds {sheet.separator!r}, or name the column."
+        )

@@ -61,7 +61,10 @@ def _absorb(store: Store, plan: Plan, group: Sequence[Results]) -> tuple[int, in
                 maps[key] = points
             store.trials.setdefault(key, trial)
         described = results.manifest.settings | store.manifest.settings
-        store.manifest = store.manifest.model_copy(update={"settings": described})
+        versions = results.manifest.versions | store.manifest.versions
+        store.manifest = store.manifest.model_copy(
+            update={"settings": described, "versions": versions}
+        )
     store.adopt(plan)
     store.add([], maps)
     return before, len(store.current())

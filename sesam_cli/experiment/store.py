@@ -93,7 +93,10 @@ class Store(Results):
             }
             for name, key in plan.settings_keys().items()
         }
-        self.manifest = _new_manifest(plan, self.manifest.settings | described)
+        changes: dict[str, Any] = {"plan": plan, "settings": self.manifest.settings | described}
+        if planned - self.trials.keys():  # Some trials will be made with today's libraries.
+            changes["versions"] = _with_installed(self.manifest.versions)
+        self.manifest = self.manifest.model_copy(update=changes)
         write_whole(self.folder / MANIFEST, self.manifest.model_dump_json(indent=1) + "\n")
         _write_trials(self.folder / TRIALS, self.current())
         if others:
@@ -118,7 +121,9 @@ def read_results(folder: Path) -> Results | None:
 
 def read_for_plan(folder: Path, plan: Plan) -> Results:
     """What is stored, provided that `plan` may be written there."""
-    results = read_results(folder) or Results(folder, _new_manifest(plan, {}))
+    results = read_results(folder) or Results(
+        folder, Manifest(format=FORMAT, plan=plan, versions={}, settings={})
+    )
     if results.plan.dataset.name != plan.dataset.name:
         raise InputError(
             f"{folder} holds results for the dataset '{results.plan.dataset.name}', not "
@@ -149,12 +154,16 @@ def locked_store(folder: Path, plan: Plan) -> Iterator[Store]:
         lock.release()
 
 
-def _new_manifest(plan: Plan, settings: dict[str, Any]) -> Manifest:
+def _with_installed(recorded: dict[str, str]) -> dict[str, str]:
+    """Each library's versions, in the order in which they were used."""
     versions = {"sesam": sesam_cli.__version__, "python": platform.python_version()}
     for name in _LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
             versions[name] = metadata.version(name)
-    return Manifest(format=FORMAT, plan=plan, versions=versions, settings=settings)
+    return recorded | {
+        name: " ".join(dict.fromkeys([*recorded.get(name, "").split(), version]))
+        for name, version in versions.items()
+    }
 
 
 @contextmanager

@@ -23,7 +23,7 @@ class Views:
 
     node_of_row: np.ndarray
     plain: np.ndarray  # Scaled features, then their ranks.
-    enriched: np.ndarray  # The mean of those two, its graph average, and leading components.
+    enriched: np.ndarray  # The mean of those two, its graph average, components and oddness.
     smoothed: np.ndarray  # That graph average.
     components: np.ndarray
     walk: sparse.csr_array  # D^-1/2 A D^-1/2 of the close neighbours.
@@ -53,7 +53,13 @@ class Views:
         wide, close = _graphs(spaces, threads)
         step = sparse.csr_array(sparse.diags_array(1 / wide.sum(axis=1)) @ wide, dtype=np.float32)
         components = principal_components(blend, COMPONENTS)
-        enriched = np.hstack([blend, step @ (step @ blend), components[:, :TREE_COMPONENTS]])
+        smoothed = step @ (step @ blend)
+        # Some classes, such as faults, have no place of their own: their rows are just unusual.
+        oddness = np.linalg.norm(blend - smoothed, axis=1, keepdims=True)
+        oddness = np.log(oddness + 0.1 * oddness.mean() + 1e-9)
+        copies = [oddness] * (1 + blend.shape[1] // 10)  # So that trees often try it.
+        enriched = np.hstack([blend, smoothed, components[:, :TREE_COMPONENTS], *copies])
+        del smoothed
         return cls(
             node_of_row,
             plain=np.hstack([scaled, ranks]),
