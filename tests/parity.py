@@ -68,10 +68,12 @@ def keep_training(features, labels):
         fewer = np.where(np.arange(101) < 50 + repeat % 50, labels, -1)
         engine.train(members, Training(features, fewer, (0, 1), settings), Monitor())
         memory.append(psutil.Process().memory_info().rss / 1e6)
-    return {
-        "compiled_later": compiled_pass.cache_info().misses - compiled,
-        "growth_mb": memory[-1] - memory[20],
-    }
+    later = compiled_pass.cache_info().misses - compiled
+    for n_rows in range(20, 26):  # Other datasets: new shapes, but no cause for a warning.
+        engine.train(
+            members, Training(features[:n_rows], labels[:n_rows], (0,), settings), Monitor()
+        )
+    return {"compiled_later": later, "growth_mb": memory[-1] - memory[20]}
 
 
 def main():

@@ -28,7 +28,7 @@ from sesam_cli.errors import CancelledError, DivergedError
 def test_both_engines_match_a_plain_keras_model(backend):
     done = subprocess.run(
         [sys.executable, ROOT / "tests" / "parity.py"],
-        env=os.environ | {"KERAS_BACKEND": backend},
+        env=os.environ | {"KERAS_BACKEND": backend, "JAX_DEFAULT_MATMUL_PRECISION": "highest"},
         capture_output=True,
         text=True,
     )

@@ -153,11 +153,12 @@ def _why_useless(
         return "empty"
     if unlabelled.any() and is_gap[unlabelled].mean() > 0.98 and is_gap[~unlabelled].mean() < 0.5:
         return "filled in only where there is a label"
-    if is_category and len(text.unique()) > max(0.5 * np.sum(~is_gap), min(10, len(text) - 1)):
+    too_many = max(0.5 * np.sum(~is_gap), min(10, len(text) - 1))
+    if is_category and (not any(column.levels) or len(text.unique()) > too_many):
         return "an identifier or free text"
     seen = np.nan_to_num(values, nan=-1) if is_category else values[~is_gap]
     if seen.min() == seen.max():
-        return "the same in every row" if column.width else "an identifier or free text"
+        return "the same in every row"
     return None
 
 

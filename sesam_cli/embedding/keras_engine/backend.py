@@ -32,7 +32,7 @@ def sees_gpu() -> bool:
 
 
 def jit(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile with XLA, in true float32: TF32 products would not match the other engine."""
+    """Compile with XLA for one shape, in true float32: TF32 would not match the other engine."""
     if NAME == "jax":
         import jax
 
@@ -41,4 +41,12 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
     import tensorflow as tf
 
     tf.config.experimental.enable_tensor_float_32_execution(False)
-    return tf.function(function, jit_compile=True, autograph=False)
+    traceable, traced = tf.function(function, jit_compile=True, autograph=False), None
+
+    def call(*arguments: Any) -> Any:
+        # Traced by hand, or TensorFlow takes a run over several datasets for needless retracing.
+        nonlocal traced
+        traced = traced or traceable.get_concrete_function(*arguments)
+        return traced(*arguments)
+
+    return call

@@ -55,7 +55,7 @@ def _forest_scores(
 ) -> np.ndarray:
     nodes, classes = lesson.at_most(TREE_LABELS)
     tries = int(np.clip(share_tried * points.shape[1], 2, 100))
-    n_trees = int(np.clip(400_000 // len(nodes), 60, 200))
+    n_trees = int(np.clip(150_000 // len(nodes), 50, 200))
     forest = grow_forest(
         points[nodes], classes, _balance(classes), n_trees, tries, lesson.seed, lesson.threads
     )
