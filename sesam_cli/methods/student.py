@@ -14,7 +14,7 @@ from sesam_cli.methods.folds import capped
 from sesam_cli.methods.forest import Forest, grow_forest
 from sesam_cli.methods.prediction import Prediction
 
-MOST_ROWS, TREES = 100_000, 100
+MOST_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,13 @@ class Student:
             weights = np.ones(len(classes[part]))
             return grow_forest(points[part], classes[part], weights, n_trees, tries, seed, threads)
 
-        student = cls(bounds, projection, grow(slice(None), TREES))
+        n_trees = int(np.clip(2_000_000 // len(rows), 30, 100))
+        student = cls(bounds, projection, grow(slice(None), n_trees))
         n_tested = min(len(rows) // 5, 2000)
         if not n_tested:
             return student
         # Make the votes on unseen rows as sure, or unsure, as the teacher was of them.
-        votes = grow(slice(n_tested, None), TREES // 3).votes(points[:n_tested], chances.shape[1])
+        votes = grow(slice(n_tested, None), n_trees // 3).votes(points[:n_tested], chances.shape[1])
         options = [
             replace(student, floor=floor, power=power)
             for floor in (0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
