@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 from conftest import INPUTS, ROOT, blobs, hide, read_rows, refusal, sesam, write_table
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_circles
 
@@ -17,6 +20,8 @@ from sesam_cli.labelling.quality import estimate_quality
 from sesam_cli.methods import auto, workbench
 from sesam_cli.methods.prediction import HeldOut, Prediction, f_measure
 from sesam_cli.methods.settings import METHODS
+
+ODD_VALUES = st.sampled_from([0, 0, 1, -1, 0.5, 1e-300, 1e100, -1e100])
 
 
 def label(path, *options, target="label"):
@@ -221,6 +226,34 @@ def test_a_class_that_differs_only_in_its_spread_is_found():
     truth = np.arange(600) % 2
     features = np.random.default_rng(0).normal(size=(600, 20)) * (1 + truth[:, None])
     assert (auto.auto(features, hide(truth, 20))[0].labels == truth).mean() > 0.85
+
+
+@pytest.mark.filterwarnings("error")
+@given(
+    arrays(
+        float, array_shapes(min_dims=2, max_dims=2, min_side=1, max_side=12), elements=ODD_VALUES
+    ),
+    st.integers(2, 7),
+)
+def test_any_small_table_gets_finite_answers(features, n_labels):
+    features = np.vstack([features, features[:1], features[:1] + 1])
+    labels = hide(np.arange(len(features)) % 2, min(n_labels, len(features) - 1))
+    prediction, held_out = auto.auto(features, labels)
+    np.testing.assert_allclose(prediction.probabilities.sum(axis=1), 1)
+    quality = estimate_quality(labels, prediction, held_out)
+    assert quality is None or 0 <= quality.overall.low <= quality.overall.high <= 1
+
+
+def test_an_ensemble_that_would_take_days_is_refused():
+    options = [
+        "--method",
+        "sesam",
+        "--set",
+        "ensemble.epochs=1000000",
+        "--set",
+        "ensemble.size=10000",
+    ]
+    assert "hours" in refusal("label", partly_labelled()[0], "--target", "label", *options)
 
 
 def test_approximate_neighbours_are_mostly_the_true_ones(monkeypatch):

@@ -10,7 +10,6 @@ import click
 from sesam_cli.cli.common import exit_at_once, say
 from sesam_cli.cli.progress import download_progress, duration, trial_progress
 from sesam_cli.embedding.engines import Engine, choose_engine, gpu_memory
-from sesam_cli.errors import InputError
 from sesam_cli.experiment import cost
 from sesam_cli.experiment.config import ConfigFile, load_configs
 from sesam_cli.experiment.executors import Executor, LocalExecutor
@@ -18,7 +17,6 @@ from sesam_cli.experiment.plan import load_dataset, make_plan, plan_without_data
 from sesam_cli.experiment.records import Plan
 from sesam_cli.experiment.runner import Job, Tally, run_jobs
 from sesam_cli.experiment.store import TRIALS, Results, locked_store, read_for_plan
-from sesam_cli.machine import memory_bytes
 from sesam_cli.report.panels import Panel
 from sesam_cli.report.score_tables import run_summary
 
@@ -55,7 +53,7 @@ def run_experiments(
             executor = ClusterExecutor(scheduler, engine, jobs)
         else:
             for file, plan in zip(files, plans, strict=True):
-                _require_memory(file, plan, local)
+                cost.require_memory(file.path, _memory(plan, local))
             executor = LocalExecutor(local)
         stack.callback(executor.close)
         stores = [
@@ -86,7 +84,7 @@ def _forecast_only(
     total = 0.0
     for file in files:
         plan = plan_without_data(file, data_dir) or make_plan(file, load_dataset(file, data_dir))
-        _require_memory(file, plan, engine)
+        cost.require_memory(file.path, _memory(plan, engine))
         line, seconds = _forecast(read_for_plan(results / file.name, plan), plan, engine)
         click.echo(line)
         total += seconds
@@ -101,20 +99,15 @@ def _forecast(stored: Results, plan: Plan, engine: Engine) -> tuple[str, float]:
     planned = [key for _, key in plan.trials()]
     line = f"{stored.folder.name}: {len(planned)} trials, {sum(len(u.tasks) for u in units)} to run"
     if units:
-        memory = cost.peak_bytes(plan, engine.threads) / 1e9
+        memory = _memory(plan, engine) / 1e9
         line += f"; about {duration(seconds)} and {memory:.1f} GB of memory on this machine"
     if others := len(stored.trials.keys() - planned):
         line += f" ({others} trials under other settings are kept apart)"
     return line, seconds
 
 
-def _require_memory(file: ConfigFile, plan: Plan, engine: Engine) -> None:
-    needed, available = cost.peak_bytes(plan, engine.threads), memory_bytes()
-    if needed > available:
-        raise InputError(
-            f"{file.path} needs about {needed / 1e9:,.1f} GB of memory, and there are "
-            f"{available / 1e9:.1f} GB. Lower ensemble.size, graph.k or --jobs."
-        )
+def _memory(plan: Plan, engine: Engine) -> float:
+    return cost.peak_bytes(plan.methods.values(), plan.dataset.shape, engine.threads)
 
 
 def _warn_if_long(seconds: float) -> None:

@@ -1,5 +1,6 @@
 """`sesam report`."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,8 @@ from sesam_cli.cli.common import FILE, FOLDER, results_option
 )
 def report(results: Path, scores: Path | None, output: Path | None, **conventions: Any) -> None:
     """Write every table and figure, and report.html, from stored results."""
+    if math.isnan(conventions["alpha"]):
+        raise click.BadParameter("expected a number", param_hint="--alpha")
     from sesam_cli.report.build import report_results, report_scores
     from sesam_cli.report.statistics import Conventions
 

@@ -37,7 +37,8 @@ def work(
 ) -> float:
     """Weight updates in training one average member: time is close to proportional to them."""
     steps = -(-n_rows // settings.batch_size), -(-n_labels // settings.labelled_batch_size)
-    return settings.epochs * sum(steps[kind] for kind in kinds) * settings.mean_weights(n_features)
+    weights = max(settings.mean_weights(n_features), 1000)  # No step is cheaper than that.
+    return settings.epochs * sum(steps[kind] for kind in kinds) * weights
 
 
 @compiled()

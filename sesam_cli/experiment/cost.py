@@ -1,11 +1,16 @@
 """Rough forecasts of time and memory, made at once from shapes alone."""
 
+from collections.abc import Iterable
+
 from sesam_cli.embedding.cpu_engine.simd import WIDE_REGISTERS
 from sesam_cli.embedding.engines import Engine, gpu_memory
 from sesam_cli.embedding.ensemble import PASSES
 from sesam_cli.embedding.schedule import work
+from sesam_cli.errors import InputError
 from sesam_cli.experiment.plan import Unit
-from sesam_cli.experiment.records import DatasetFacts, Plan
+from sesam_cli.experiment.records import DatasetFacts
+from sesam_cli.machine import memory_bytes
+from sesam_cli.methods.settings import Method
 
 # Weight updates a second. The CPU figures are per thread, from benchmarks/training.py.
 CPU_RATE = 1.4e9 if WIDE_REGISTERS else 0.7e9
@@ -42,15 +47,24 @@ def unit_work(unit: Unit, facts: DatasetFacts) -> float:
     return sum(ensembles.values()) + other_stages
 
 
-def peak_bytes(plan: Plan, threads: int) -> float:
-    facts = plan.dataset
+def peak_bytes(methods: Iterable[Method], shape: tuple[int, int, int], threads: int) -> float:
+    """`shape` is rows, features and classes."""
+    rows, features, classes = shape
     needs = [0.0]
-    for method in plan.methods.values():
-        need = facts.rows * (method.graph.k * 100.0 + len(facts.classes) * 50)
+    for method in methods:
+        need = rows * (min(method.graph.k, rows) * 100.0 + classes * 50)
         if method.schedule is not None:
-            size, weights = method.ensemble.size, method.ensemble.mean_weights(facts.features)
-            width = size * method.ensemble.mean_bottleneck(facts.features)
+            size, weights = method.ensemble.size, method.ensemble.mean_weights(features)
+            width = size * method.ensemble.mean_bottleneck(features)
             # The embedding and its centred copy; up to three ensembles; the members in training.
-            need += 8 * facts.rows * width + 4 * weights * (3 * size + 6 * min(size, threads))
+            need += 8 * rows * width + 4 * weights * (3 * size + 6 * min(size, threads))
         needs.append(need)
-    return INTERPRETER_BYTES + 24 * facts.rows * facts.features + max(needs)
+    return INTERPRETER_BYTES + 24 * rows * features + max(needs)
+
+
+def require_memory(what: object, needed: float) -> None:
+    if needed > memory_bytes():
+        raise InputError(
+            f"{what} needs about {needed / 1e9:,.1f} GB of memory, and there are "
+            f"{memory_bytes() / 1e9:.1f} GB. Lower ensemble.size, graph.k or --jobs."
+        )

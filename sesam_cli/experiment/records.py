@@ -19,6 +19,10 @@ class DatasetFacts(Settings):
     features: Count
     classes: tuple[str, ...]
 
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.rows, self.features, len(self.classes)
+
 
 class TrialKey(NamedTuple):
     settings: str

@@ -7,22 +7,17 @@ import numpy as np
 
 from sesam_cli.data.user_dataset import UserData
 from sesam_cli.data.writing import Answers
-from sesam_cli.errors import DivergedError, InputError, suggest
-from sesam_cli.graph.approximate import near_neighbours
+from sesam_cli.errors import InputError, suggest
 from sesam_cli.graph.propagation import one_hot
 from sesam_cli.labelling import advice
 from sesam_cli.labelling.quality import Quality, baseline, estimate_quality
 from sesam_cli.methods.auto import auto
-from sesam_cli.methods.folds import held_out_folds
-from sesam_cli.methods.prediction import HeldOut, Prediction
-from sesam_cli.methods.settings import AUTO, METHODS, Method, Overrides, Variant
+from sesam_cli.methods.prediction import Prediction
+from sesam_cli.methods.settings import AUTO, METHODS, Overrides, Variant
 from sesam_cli.yaml_settings import validated, with_assignments
 
 MAX_ROWS_TIMES_CLASSES = 30_000_000
-MAX_THRESHOLD_ROWS = 100_000
-MAX_ENSEMBLE_SECONDS = 4 * 3600
 SUGGESTIONS = 10
-OTHER_METHODS_FOLDS = 5
 _BLANK_WORDS = {
     "na",
     "n/a",
@@ -70,9 +65,11 @@ def label(data: UserData, variant: Variant, seed: int, threads: int) -> Labellin
     if method.estimator == AUTO:
         prediction, held_out = auto(features, labels, seed, threads)
     else:
+        from sesam_cli.labelling.bench_methods import cross_validated
+
         if "k" not in variant.graph.model_fields_set:
             method = method.model_copy(update={"graph": method.graph.suited_to(len(labels))})
-        prediction, held_out = _cross_validated(method, features, labels, seed, threads)
+        prediction, held_out = cross_validated(method, features, labels, seed, threads)
     # Given labels stand, and a row with no values offers nothing to go by.
     probabilities = np.where(
         labels[:, None] >= 0, one_hot(labels, n_classes), prediction.probabilities
@@ -117,43 +114,4 @@ def _check(data: UserData) -> None:
     if len(target.labels) * len(target.classes) > MAX_ROWS_TIMES_CLASSES:
         raise InputError(
             f"Rows times classes is over {MAX_ROWS_TIMES_CLASSES:,}, which is the limit."
-        )
-
-
-def _cross_validated(
-    method: Method, features: np.ndarray, labels: np.ndarray, seed: int, threads: int
-) -> tuple[Prediction, HeldOut]:
-    """Each fold trains afresh: an embedding that had seen a label would flatter the estimate."""
-    from sesam_cli.embedding.engines import choose_engine
-    from sesam_cli.experiment.cost import work_rate
-    from sesam_cli.methods.workbench import Workbench
-
-    engine = choose_engine("auto" if method.schedule else "cpu", threads)
-    rows, n_classes = np.flatnonzero(labels >= 0), int(labels.max()) + 1
-    folds = [rows[fold] for fold in held_out_folds(labels[rows], seed, OTHER_METHODS_FOLDS)]
-    if method.graph.kind == "threshold" and len(labels) > MAX_THRESHOLD_ROWS:
-        raise InputError(f"A distance-threshold graph takes at most {MAX_THRESHOLD_ROWS:,} rows.")
-    if method.schedule:
-        _check_training_time(method, features, (1 + len(folds)) / work_rate(engine))
-    bench = Workbench(features, n_classes, engine, seed, search=near_neighbours)
-    try:
-        prediction, judged = bench.predict(method, labels), []
-        for fold in folds:
-            fewer = labels.copy()
-            fewer[fold] = -1
-            judged.append(bench.predict(method, fewer).probabilities[fold])
-    except (DivergedError, ValueError) as error:
-        raise InputError(f"The method failed: {error}") from error
-    return prediction, HeldOut.of(folds, judged, n_classes)
-
-
-def _check_training_time(method: Method, features: np.ndarray, seconds_per_work: float) -> None:
-    from sesam_cli.embedding.schedule import UNSUPERVISED, work
-
-    each = work(method.ensemble, (UNSUPERVISED,), features.shape[1], len(features), 0)
-    seconds = method.ensemble.size * each * seconds_per_work
-    if seconds > MAX_ENSEMBLE_SECONDS:
-        raise InputError(
-            f"Training this ensemble, once for each fold of the estimate, would take about "
-            f"{seconds / 3600:.0f} hours. Use --method auto, or --set ensemble.epochs=10."
         )

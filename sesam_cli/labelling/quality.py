@@ -17,10 +17,11 @@ from sesam_cli.methods.prediction import (
 )
 
 DRAWS = 1000
+# These four give 90% coverage on the development tables of benchmarks/accuracy.py.
 PRIOR_ROWS = 1.0  # What the method's own confidence counts for, in held-out rows per class.
 ROW_WORTH = 0.55  # Folds share most of their labels, so their errors are not independent.
 SURPRISE = 0.07  # Rows of error per class, allowed for even if the method expects none.
-SIZE_ROWS = 0.7  # What its estimate of the class sizes counts for, likewise.
+SIZE_ROWS = 0.7  # What its estimate of the class sizes counts for, in rows per class.
 
 
 class Estimate(NamedTuple):
@@ -56,7 +57,7 @@ def estimate_quality(
     beliefs = prediction.probabilities[labels < 0] + 1e-9
     guesses = prediction.labels[labels < 0] % (n_classes + 1)
     expected = normalised(beliefs).T @ one_hot(guesses, n_classes + 1)
-    mistakes = (1 - np.eye(n_classes, n_classes + 1)) * (np.arange(n_classes + 1) < n_classes)
+    mistakes = np.pad(1 - np.eye(n_classes), [(0, 0), (0, 1)])
     rates = (
         ROW_WORTH * observed + PRIOR_ROWS * normalised(expected) + SURPRISE * normalised(mistakes)
     )

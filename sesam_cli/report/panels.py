@@ -45,8 +45,7 @@ class Panel:
         """The registered dataset that this is, if any. A user's file may share only its name."""
         facts = self.plan.dataset
         entry = SOURCES.get(facts.name)
-        shape = facts.rows, facts.features, len(facts.classes)
-        return entry if entry and entry.shape == shape else None
+        return entry if entry and entry.shape == facts.shape else None
 
     @property
     def is_in_paper(self) -> bool:

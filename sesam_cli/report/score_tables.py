@@ -71,7 +71,7 @@ def datasets(panels: Sequence[Panel]) -> TextTable:
         rows.append(
             [
                 panel.title,
-                *map(str, (facts.rows, facts.features, len(facts.classes))),
+                *map(str, facts.shape),
                 str(panel.methods["sesam"].ensemble.size) if trials else MISSING,
                 mean_and_sd(widths, 2) if trials else MISSING,
                 "{:.2f} ± {:.2f}".format(*paper) if paper else "none",

@@ -40,14 +40,7 @@ class Views:
         del distinct
         # Ranks tame skewed columns but close the gaps between clusters, so take half of each.
         blend = (scaled + ranks) / 2
-        # A column of a few values cuts the graph into islands, whether or not it matters. So it
-        # counts half, and a graph of the other columns joins the islands up.
-        is_coarse = np.array([len(np.unique(column)) <= FEW_VALUES for column in _some(ranks).T])
-        spread = _some(blend).var(axis=0)
-        spaces = [(1.0, blend)]
-        if not is_coarse.all() and spread[is_coarse].sum() > 0.01 * spread.sum():
-            blend[:, is_coarse] /= 2
-            spaces.append((1 - is_coarse.mean(), blend[:, ~is_coarse]))
+        spaces = _damp_coarse_columns(blend, ranks)
         if extra is not None:
             spaces.append((1.0, extra[first_rows]))
         wide, close = _graphs(spaces, threads)
@@ -89,6 +82,20 @@ def _distinct_rows(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _mid_ranks(column: np.ndarray) -> np.ndarray:
     _, inverse, counts = np.unique(column, return_inverse=True, return_counts=True)
     return (np.cumsum(counts) - counts / 2).astype(np.float32)[inverse]
+
+
+def _damp_coarse_columns(blend: np.ndarray, ranks: np.ndarray) -> list[tuple[float, np.ndarray]]:
+    """A column of a few values cuts a graph into islands, whether or not it matters.
+
+    Such columns are halved in place, and a second space without them joins the islands up.
+    Returns the spaces in which to find neighbours, with their weights.
+    """
+    is_coarse = np.array([len(np.unique(column)) <= FEW_VALUES for column in _some(ranks).T])
+    spread = _some(blend).var(axis=0)
+    if is_coarse.all() or spread[is_coarse].sum() <= 0.01 * spread.sum():
+        return [(1.0, blend)]
+    blend[:, is_coarse] /= 2
+    return [(1.0, blend), (1 - is_coarse.mean(), blend[:, ~is_coarse])]
 
 
 def _some(points: np.ndarray) -> np.ndarray:
