@@ -141,6 +141,14 @@ def test_every_cell_comes_back_as_it_was(notes):
         assert [row[:-3] for row in csv.reader(file, delimiter=";")] == rows
 
 
+@pytest.mark.parametrize("encoding", ["cp1251", "utf-16", "utf-8-sig", "utf-8"])
+def test_a_text_file_comes_back_in_its_own_encoding(encoding):
+    Path("t.csv").write_bytes("a;label\r\n1;сухой\r\n9;мокрый\r\n2;\r\n".encode(encoding))
+    label("t.csv", "o.csv")
+    header = "a;label;sesam_label;sesam_confidence;sesam_source\r\n"
+    assert Path("o.csv").read_bytes().startswith(f"{header}1;сухой;сухой;1;given".encode(encoding))
+
+
 def test_text_stays_text_in_a_workbook():
     rows = changed(lambda cell: cell and f"={cell}()", 2, 4)
     Path("t.csv").write_text(

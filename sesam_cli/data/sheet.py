@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import unicodedata
 import warnings
 import zipfile
@@ -162,10 +163,15 @@ def _as_utf8(path: Path, content: bytes, encoding: str | None) -> tuple[bytes, s
         except (LookupError, ValueError) as error:
             raise InputError(f"Cannot read {path} as {encoding}: {error}") from error
     else:
+        logging.getLogger("bs4.dammit").disabled = True  # Its one warning is our error below.
         decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
+        if decoded.contains_replacement_characters:
+            raise InputError(f"{path} is in an unknown encoding. Name it with --encoding.")
         text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
     if content.startswith(b"\xef\xbb\xbf"):
         encoding = "utf-8-sig"
+    elif content.startswith((b"\xff\xfe", b"\xfe\xff")) and "16" in encoding:
+        encoding = "utf-16"  # These two names write the byte-order mark back.
     return text.removeprefix("\ufeff").rstrip("\x1a").encode(errors="replace"), encoding
 
 

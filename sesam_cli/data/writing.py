@@ -1,5 +1,6 @@
 """Writing a user's table back, with sesam's three columns, in any of the formats."""
 
+import codecs
 import csv
 import io
 from pathlib import Path
@@ -76,9 +77,12 @@ def _write_text(table: Table, added: list[Any], file: BinaryIO, suffix: str | No
     columns = dict(enumerate(sheet.columns))
     for place, name, values in zip(_places(table), OUTPUT_COLUMNS, texts, strict=True):
         columns[place] = pa.concat_arrays([pa.array(["", name]), values]).take(source)
-    # Excel reads UTF-8 rightly only after a byte-order mark; a file that came without keeps so.
-    is_marked = suffix is not None and sheet.encoding.lower() not in ("utf-8", "utf8", "ascii")
-    file.write(b"\xef\xbb\xbf" * is_marked)
+    # In the input's own encoding, the cells keep their bytes even if it was guessed wrongly.
+    encoding = "utf-8" if suffix is None else sheet.encoding
+    names = "".join(texts[0].unique().to_pylist())
+    if names.encode(encoding, "replace").decode(encoding) != names:
+        encoding = "utf-8-sig"  # A saved model's classes may not fit it.
+    encoder = codecs.getincrementalencoder(encoding)()
     for start in range(0, sheet.n_rows, 10_000):
         text = io.StringIO()
         rows = zip(
@@ -86,7 +90,7 @@ def _write_text(table: Table, added: list[Any], file: BinaryIO, suffix: str | No
             strict=True,
         )
         csv.writer(text, delimiter=separator, lineterminator=sheet.line_end).writerows(rows)
-        file.write(text.getvalue().encode())
+        file.write(encoder.encode(text.getvalue()))
 
 
 def _has_decimal_commas(table: Table, name: str) -> bool:

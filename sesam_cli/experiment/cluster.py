@@ -27,7 +27,9 @@ class ClusterExecutor:
     def __init__(self, address: str, engine: str, jobs: int | None) -> None:
         self._address, self._engine, self._jobs = address, engine, jobs
         self._datasets: dict[tuple[str, str], Any] = {}
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        logging.getLogger("distributed.client").setLevel(
+            logging.CRITICAL
+        )  # Our errors name the cause.
         try:
             self._client: Any = distributed.Client(
                 address, timeout=CONNECT_SECONDS, set_as_default=False
