@@ -82,6 +82,9 @@ def _write_text(table: Table, added: list[Any], file: BinaryIO, suffix: str | No
     names = "".join(texts[0].unique().to_pylist())
     if names.encode(encoding, "replace").decode(encoding) != names:
         encoding = "utf-8-sig"  # A saved model's classes may not fit it.
+    # Python's writer quotes a carriage return only if lines end with one.
+    has_return = any(pc.any(pc.match_substring(column, "\r")).as_py() for column in sheet.columns)
+    line_end = "\r\n" if has_return else sheet.line_end
     encoder = codecs.getincrementalencoder(encoding)()
     for start in range(0, sheet.n_rows, 10_000):
         text = io.StringIO()
@@ -89,7 +92,7 @@ def _write_text(table: Table, added: list[Any], file: BinaryIO, suffix: str | No
             *(column[start : start + 10_000].to_pylist() for column in columns.values()),
             strict=True,
         )
-        csv.writer(text, delimiter=separator, lineterminator=sheet.line_end).writerows(rows)
+        csv.writer(text, delimiter=separator, lineterminator=line_end).writerows(rows)
         file.write(encoder.encode(text.getvalue()))
 
 
