@@ -165,7 +165,7 @@ def _as_utf8(path: Path, content: bytes, encoding: str | None) -> tuple[bytes, s
     else:
         logging.getLogger("bs4.dammit").disabled = True  # Its one warning is our error below.
         decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
-        if decoded.contains_replacement_characters:
+        if decoded.contains_replacement_characters and decoded.unicode_markup:
             raise InputError(f"{path} is in an unknown encoding. Name it with --encoding.")
         text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
     if content.startswith(b"\xef\xbb\xbf"):
