@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
+from threadpoolctl import threadpool_limits
 
 from sesam_cli.labelling.advice import overview
 from sesam_cli.labelling.label import Labelling
@@ -58,4 +59,6 @@ def _layout(points: np.ndarray, seed: int) -> np.ndarray:
     """t-SNE, unless the rows are few or are flat already."""
     if points.shape[1] <= 2 or len(np.unique(points.round(5), axis=0)) < 50:
         return np.column_stack([points, np.zeros(len(points))])[:, :2]
-    return TSNE(max_iter=500, random_state=seed % 2**32).fit_transform(points)
+    # Its many tiny parallel steps take ten times as long if another program holds a core.
+    with threadpool_limits(1):
+        return TSNE(max_iter=500, random_state=seed % 2**32).fit_transform(points)
