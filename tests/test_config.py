@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -109,6 +110,12 @@ def test_a_dry_run_forecasts_without_the_data_and_writes_nothing():
     assert "GB" in result.stdout
     assert "To shorten it" in result.stderr
     assert not list(Path().iterdir())
+
+
+def test_only_a_config_with_an_estimator_opens_its_folder_to_imports():
+    before = list(sys.path)
+    sesam("run", write_config(methods=["orig", "logistic"]), "--dry-run")
+    assert sys.path == before
 
 
 def test_gard_asks_for_the_users_own_file():

@@ -35,8 +35,10 @@ def run_experiments(
     dry_run: bool,
 ) -> None:
     files = load_configs(configs, assignments)
-    # So that `estimator:` finds a module beside the config or in the working folder.
-    sys.path += [*(str(file.path.parent) for file in files), str(Path.cwd())]
+    for file in files:
+        # Only then: a library's optional import must not find a module in a stranger's folder.
+        if any(variant.estimator for variant in file.config.methods):
+            sys.path += [str(file.path.parent), str(Path.cwd())]
     local = choose_engine("cpu" if scheduler else engine, jobs)
     if engine == "auto" and local.name == "cpu" and not scheduler and gpu_memory():
         say('There is a GPU, but Keras cannot use it. In a checkout: pip install ".[gpu]"')
