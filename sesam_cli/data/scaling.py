@@ -18,7 +18,8 @@ class MinMax:
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         scaled = features - self.low
-        scaled /= self.span
+        with np.errstate(over="ignore"):
+            scaled /= self.span
         return scaled.clip(-1e9, 1e9, out=scaled).astype(np.float32)  # New rows may lie far out.
 
 
