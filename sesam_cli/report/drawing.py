@@ -57,10 +57,8 @@ def wrapped(text: str, width: int = 42) -> str:
     return textwrap.fill(text, width)
 
 
-def panel_grid(
-    n_panels: int, most_columns: int = 3, height: float = 2.5
-) -> tuple[Figure, list[Any]]:
-    columns = 2 if n_panels == 4 and most_columns == 3 else min(n_panels, most_columns)
+def panel_grid(n_panels: int, height: float = 2.5) -> tuple[Figure, list[Any]]:
+    columns = {4: 2, 7: 4, 8: 4}.get(n_panels, min(n_panels, 3))  # Leaves the fewest gaps.
     rows = -(-n_panels // columns)
     figure = Figure((max(3.2 * columns, 5), height * rows), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(n_panels)]
