@@ -40,9 +40,8 @@ def main() -> None:
     Fill in your own table:   sesam label table.csv --target COLUMN -o labelled.csv
     Reproduce the paper:      sesam init && sesam run configs/sonar.yaml && sesam report
     """
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # A name that the terminal cannot show is no error.
+    # A name that the terminal cannot show is no error.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 
 

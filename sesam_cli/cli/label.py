@@ -1,5 +1,7 @@
 """`sesam label` and `sesam predict`."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -63,6 +65,7 @@ def label(
     **reading: Any,
 ) -> None:
     """Fill in the missing labels of TABLE, a CSV, TSV, xlsx or Parquet file."""
+    _collect_garbage_rarely()
     _check_paths(
         [table], [None if overwrite_input and _same(output, table) else output, save, report]
     )
@@ -111,6 +114,7 @@ def predict(
     jobs: int | None,
 ) -> None:
     """Label the rows of TABLE with a MODEL from `sesam label --save`."""
+    _collect_garbage_rarely()
     _check_paths([model, table], [None if overwrite_input and _same(output, table) else output])
     from sesam_cli.data.table import read_table
     from sesam_cli.data.writing import check_output
@@ -129,6 +133,12 @@ def predict(
     )
     for note in *rows.notes, *features.notes():
         say(note)
+
+
+def _collect_garbage_rarely() -> None:
+    """Searching the imported libraries for garbage takes a tenth of a small table's time."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _same(first: Path | None, second: Path) -> bool:
