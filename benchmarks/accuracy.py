@@ -85,6 +85,7 @@ class Draw:
         confidence = prediction.probabilities.max(axis=1)[self.hidden]
         is_right = (present[prediction.labels] == self.truth)[self.hidden]
         bins = (confidence * 10).astype(int).clip(max=9)
+        yield "overconfidence", np.mean(confidence - is_right)
         yield "gaps", np.bincount(bins, confidence - is_right, 10) / len(bins)
         if quality := estimate_quality(numbered, prediction, held_out):
             yield "covered", float(quality.overall.low <= score <= quality.overall.high)
@@ -171,7 +172,8 @@ def summarise(title, results):
     print(f"worst table: {by_table['over best peer'].min():+.3f} (target -0.02)")
     print(
         f"calibration error, 10 bins: {results['error'].mean():.3f} per draw, "
-        f"{pooled.mean():.3f} pooling a table's draws (target 0.05)"
+        f"{pooled.mean():.3f} pooling a table's draws (target 0.05); "
+        f"confidence minus accuracy {results['overconfidence'].mean():+.3f}"
     )
     print(
         f"90% intervals that hold the score: {results['covered'].mean():.0%}, "
@@ -192,7 +194,7 @@ def main():
         "--data-dir", type=Path, default=os.environ.get("SESAM_DATA_DIR", "datasets")
     )
     parser.add_argument("--draws", type=int, default=5)
-    parser.add_argument("--tables", nargs="+", choices=TABLES)
+    parser.add_argument("--tables", nargs="+", help="datasets, or CSV files' stems in DIR/other")
     parser.add_argument("--ablation", action="store_true", help="on the development tables")
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
@@ -209,7 +211,7 @@ def main():
             .to_string()
         )
         return
-    for title, tables in ("development", DEVELOPMENT), ("held out", HELD_OUT), ("all", TABLES):
+    for title, tables in ("development", DEVELOPMENT), ("held out", HELD_OUT), ("all", names):
         if results["table"].isin(tables).any():
             summarise(title, results[results["table"].isin(tables)])
 

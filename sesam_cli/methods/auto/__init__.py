@@ -1,4 +1,4 @@
-"""`auto`: five unlike classifiers, blended by how well they predict held-out labels."""
+"""`auto`: seven unlike classifiers, blended by how well they predict held-out labels."""
 
 from collections.abc import Mapping
 
@@ -6,9 +6,10 @@ import numpy as np
 from scipy.special import softmax
 
 from sesam_cli.graph.propagation import one_hot
-from sesam_cli.machine import limited_threads
-from sesam_cli.methods.auto import blend, experts
+from sesam_cli.machine import in_threads, limited_threads
+from sesam_cli.methods.auto import blend, experts, self_training
 from sesam_cli.methods.auto.experts import Expert, Lesson
+from sesam_cli.methods.auto.self_training import SelfTrained
 from sesam_cli.methods.auto.views import Views
 from sesam_cli.methods.folds import held_out_folds, is_quota
 from sesam_cli.methods.prediction import HeldOut, Prediction
@@ -19,10 +20,24 @@ FIRST_ROUND: dict[str, Expert] = {
     "graph_trees": experts.graph_trees,
     "walks": experts.walks,
     "kernel": experts.kernel,
+    "linear": experts.linear,
 }
-# The prior's mean weights, chosen on the development tables of benchmarks/accuracy.py.
-PRIOR = {"trees": 0.25, "graph_trees": 0.2, "walks": 0.65, "kernel": 0.17, "self_trained": 0.45}
+SECOND_ROUND: dict[str, SelfTrained] = {
+    "planes": self_training.planes,
+    "ellipsoids": self_training.ellipsoids,
+}
+# The prior's mean weights. docs/benchmarks.md says on which tables they were chosen.
+PRIOR = {
+    "trees": 0.15,
+    "graph_trees": 0.27,
+    "walks": 0.4,
+    "kernel": 0.15,
+    "linear": 0.15,
+    "planes": 0.35,
+    "ellipsoids": 0.35,
+}
 POOL = 2000  # Unlabelled nodes scored in each fold, for self-training and for the scores' scale.
+CELLS_AT_ONCE = 30_000_000  # Nodes times classes, over the folds that run side by side.
 
 
 def auto(
@@ -42,18 +57,18 @@ def auto_on(
     every_node = np.arange(len(views.plain))
     pool = generator(seed, Stream.SAMPLE).permutation(every_node)[:POOL]
 
-    def score(seen: np.ndarray, asked: np.ndarray) -> np.ndarray:
-        with limited_threads(1):
-            return _scores(Lesson(views, nodes[seen], classes[seen], seed, threads), asked, prior)
-
     folds = held_out_folds(classes, seed)
-    scores = score(np.arange(len(rows)), every_node)
-    fold_scores = [
-        score(np.setdiff1d(np.arange(len(rows)), fold), np.append(nodes[fold], pool))[
-            :, : len(fold)
-        ]
-        for fold in folds
-    ]
+    fit_in_memory = CELLS_AT_ONCE // (len(every_node) * (int(classes.max()) + 1))
+    at_once = max(1, min(threads, len(folds), fit_in_memory))
+
+    def score_fold(fold: np.ndarray) -> np.ndarray:
+        seen = np.setdiff1d(np.arange(len(rows)), fold)
+        lesson = Lesson(views, nodes[seen], classes[seen], seed, threads // at_once)
+        return _scores(lesson, np.append(nodes[fold], pool), prior)[:, : len(fold)]
+
+    with limited_threads(1):
+        scores = _scores(Lesson(views, nodes, classes, seed, threads), every_node, prior)
+        fold_scores = in_threads(score_fold, folds, at_once)
     draws = blend.weight_draws(_prior_means(prior, scores))
     evidence = [
         blend.evidence(draws, s, classes[f]) for s, f in zip(fold_scores, folds, strict=True)
@@ -80,9 +95,9 @@ def auto_on(
 def _scores(lesson: Lesson, asked: np.ndarray, prior: Mapping[str, float]) -> np.ndarray:
     """[expert, asked node, class], in the order of `prior`."""
     scores = {name: FIRST_ROUND[name](lesson, asked) for name in prior if name in FIRST_ROUND}
-    if "self_trained" in prior:
-        opinion = np.sum([PRIOR[name] * values for name, values in scores.items()], axis=0)
-        scores["self_trained"] = experts.self_trained(lesson, asked, opinion)
+    opinion = np.sum([PRIOR[name] * values for name, values in scores.items()], axis=0)
+    for name in SECOND_ROUND.keys() & prior:
+        scores[name] = SECOND_ROUND[name](lesson, asked, opinion)
     return np.array([scores[name] for name in prior], np.float32)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 
 DRAWS = 1000
-PRIOR_SHAPE = 0.7  # Of the gamma distribution. Below 1, it expects a few experts to dominate.
+PRIOR_SHAPE = 0.35  # Of the gamma distribution. Below 1, it expects a few experts to dominate.
 JUDGED_CELLS = 20_000  # Held-out rows times classes.
 
 
@@ -45,6 +45,6 @@ def size_offsets(log_odds: np.ndarray) -> np.ndarray:
 
 
 def as_probabilities(log_odds: np.ndarray, n_labels: int) -> np.ndarray:
-    """A few labels never justify certainty: they may be wrong, or miss a class."""
-    doubt = 0.3 / (n_labels + 5)
-    return (1 - doubt) * softmax(log_odds.astype(float), axis=1) + doubt / log_odds.shape[1]
+    """A few labels never justify certainty: they may be untypical or wrong, or miss a class."""
+    trust, doubt = n_labels / (n_labels + 5), 0.3 / (n_labels + 5)
+    return (1 - doubt) * softmax(trust * log_odds.astype(float), axis=1) + doubt / log_odds.shape[1]

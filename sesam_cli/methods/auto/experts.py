@@ -1,6 +1,7 @@
-"""`auto`'s five classifiers. Each scores the classes of some nodes, on a scale like log-odds.
+"""`auto`'s first round of classifiers, which learn from the labels.
 
-All weigh the classes equally, however many labels each has.
+Each scores the classes of some nodes, on a scale like log-odds. All weigh the classes equally,
+however many labels each has.
 """
 
 from collections.abc import Callable
@@ -115,36 +116,30 @@ def kernel(lesson: Lesson, asked: np.ndarray) -> np.ndarray:
     targets = one_hot(classes, lesson.n_classes) - 1 / lesson.n_classes
     coefficients = np.linalg.solve(system, targets).astype(np.float32)
     blocks = np.array_split(asked, 1 + len(asked) // 2000)
-    return _standardised(np.vstack([similarities(rows) @ coefficients for rows in blocks]))
+    return standardised(np.vstack([similarities(rows) @ coefficients for rows in blocks]))
 
 
-def self_trained(lesson: Lesson, asked: np.ndarray, opinion: np.ndarray) -> np.ndarray:
-    """Shrinkage LDA on the labels and on the surer half of the others' `opinion` of `asked`.
-
-    Hundreds of mostly right labels place a flat boundary better than a handful of right ones.
-    """
-    guesses, top_two = opinion.argmax(axis=1), np.sort(opinion, axis=1)[:, -2:]
-    margins, rng = top_two[:, 1] - top_two[:, 0], np.random.default_rng(lesson.seed)
-    adopted = []
-    for label in np.unique(guesses):
-        rows = np.flatnonzero(guesses == label)
-        sure = rows[margins[rows] >= np.median(margins[rows])]
-        adopted += rng.permutation(sure)[: max(30, 400 // lesson.n_classes)].tolist()
-    points = lesson.views.components[np.append(lesson.nodes, asked[adopted])].astype(float)
-    classes = np.append(lesson.classes, guesses[adopted])
-    means = np.array([points[classes == label].mean(axis=0) for label in range(lesson.n_classes)])
-    scatter = (points - means[classes]).T @ (points - means[classes]) / len(points)
-    scatter += (0.5 * scatter.diagonal().mean() + 1e-9) * np.eye(len(scatter))
-    slopes = np.linalg.solve(scatter, means.T)
-    return _standardised(
-        lesson.views.components[asked] @ slopes - (means.T * slopes).sum(axis=0) / 2
+def linear(lesson: Lesson, asked: np.ndarray) -> np.ndarray:
+    """Ridge regression on whitened components: sums and differences that barely vary."""
+    nodes, classes = lesson.at_most(TREE_LABELS)
+    variances = lesson.views.variances
+    scale = 1 / np.sqrt(variances + 0.01 * variances.mean())
+    scale /= np.sqrt(variances @ scale**2)
+    intercept = 0.55
+    points = np.column_stack(
+        [lesson.views.components[nodes] * scale, np.full(len(nodes), intercept)]
     )
+    weighted = points.T * (_balance(classes) * len(classes) / lesson.n_classes)
+    targets = one_hot(classes, lesson.n_classes) - 1 / lesson.n_classes
+    slopes = np.linalg.solve(weighted @ points + 0.1 * np.eye(len(weighted)), weighted @ targets)
+    per_component = (scale[:, None] * slopes[:-1]).astype(np.float32)
+    return standardised(lesson.views.components[asked] @ per_component + intercept * slopes[-1])
 
 
 def _balance(classes: np.ndarray) -> np.ndarray:
     return 1 / np.bincount(classes)[classes]
 
 
-def _standardised(scores: np.ndarray) -> np.ndarray:
+def standardised(scores: np.ndarray) -> np.ndarray:
     scores = scores - scores.mean(axis=1, keepdims=True)
     return scores / (scores.std() + 1e-12)

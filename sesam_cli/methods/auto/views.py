@@ -26,6 +26,7 @@ class Views:
     enriched: np.ndarray  # The mean of those two, its graph average, components and oddness.
     smoothed: np.ndarray  # That graph average.
     components: np.ndarray
+    variances: np.ndarray  # Of the components; never quite 0.
     walk: sparse.csr_array  # D^-1/2 A D^-1/2 of the close neighbours.
     root_degree: np.ndarray
 
@@ -59,6 +60,7 @@ class Views:
             enriched=enriched,
             smoothed=enriched[:, blend.shape[1] : 2 * blend.shape[1]],
             components=components,
+            variances=_some(components).var(axis=0, dtype=float) + 1e-9,
             walk=sparse.csr_array(symmetric_walk(close), dtype=np.float32),
             root_degree=np.sqrt(close.sum(axis=1), dtype=np.float32)[:, None],
         )
