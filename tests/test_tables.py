@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+import gzip
 import io
 import re
 import zipfile
@@ -239,3 +240,22 @@ def test_bombs_and_oversized_tables_are_refused(monkeypatch):
     assert "which is the limit" in refusal("label", "corner.xlsx", "--target", "label")
     Path("long.csv").write_text("a,label\n" + "1,\n" * 2_001_000)
     assert "2,000,000 rows" in refusal("label", "long.csv", "--target", "label")
+
+
+def test_whole_numbers_are_one_label_with_or_without_a_decimal_zero():
+    Path("t.csv").write_text("x,label\n1,1.0\n1.5,1\n5,1.10\n9,1.1\n2,-1.0\n8,\n")
+    target = read_user_data(Path("t.csv"), Reading("label", unlabelled=["-1"])).target
+    assert target.classes == ("1.0", "1.1", "1.10")
+    assert target.labels.tolist() == [0, 0, 2, 1, -1, -1]
+
+
+def test_lines_above_the_header_come_back_as_they_were():
+    top = "sep=;\r\nOrchard survey\r\n\r\n"
+    Path("t.csv").write_bytes((top + as_csv(CLEAN, delimiter=";")).encode())
+    sesam("label", "t.csv", "--target", "label", "-o", "out.csv")
+    assert Path("out.csv").read_bytes().startswith(f"{top}size;price".encode())
+
+
+def test_a_compressed_table_is_called_one():
+    Path("t.csv.gz").write_bytes(gzip.compress(as_csv(CLEAN).encode()))
+    assert "is compressed" in refusal("label", "t.csv.gz", "--target", "label")

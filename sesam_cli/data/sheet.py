@@ -23,6 +23,7 @@ from sesam_cli.errors import InputError, suggest
 Format = Literal["text", "xlsx", "parquet"]
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 100  # rows
+_COMPRESSED = (b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")  # gz, bz2, xz, zst
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ def read_sheet(
         return _read_parquet(path, content)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is an old or password-protected workbook. Save it as plain xlsx.")
+    if content.startswith(_COMPRESSED):
+        raise InputError(f"{path} is compressed. Unpack it first.")
     return _read_text(path, content, wanted, encoding)
 
 

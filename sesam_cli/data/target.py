@@ -1,5 +1,6 @@
 """The label column of a user's table."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -27,7 +28,8 @@ def read_target(name: str, text: Any, unlabelled: Collection[str] = ()) -> Targe
     labels, classes = _numbered(text, groups, sorted(groups))
     _check_classes(name, list(classes), int(np.sum(labels >= 0)))
     notes = [
-        f"One class, since they differ only in case or spaces: {listing(map(repr, spellings))}."
+        f"One class, since they differ only in case, spaces or '.0': "
+        f"{listing(map(repr, spellings))}."
         for spellings in groups.values()
         if len(spellings) > 1
     ]
@@ -39,19 +41,24 @@ def known_labels(
 ) -> tuple[np.ndarray, tuple[str, ...]]:
     """Labels that index a model's classes, followed by any that it has not met."""
     groups = _spellings(text, unlabelled)
-    known = {folded(name): [name, *groups.get(folded(name), ())] for name in classes}
+    known = {_key(name): [name, *groups.get(_key(name), ())] for name in classes}
     labels, found = _numbered(text, groups | known, list(known | groups))
     return labels, (*classes, *found[len(known) :])
 
 
+def _key(label: str) -> str:
+    """pandas writes 1.0 in a column with gaps, beside which a person then types 1."""
+    return re.sub(r"^(-?\d+)[.,]00?$", r"\1", folded(label))
+
+
 def _spellings(text: Any, unlabelled: Collection[str]) -> dict[str, list[str]]:
     """Each class's spellings, commonest first."""
-    blanks = {folded(word) for word in (*ALWAYS_UNLABELLED, *unlabelled)}
+    blanks = {_key(word) for word in (*ALWAYS_UNLABELLED, *unlabelled)}
     counted = text.value_counts()
     order = np.argsort(-counted.field("counts").to_numpy(), kind="stable")
     groups: dict[str, list[str]] = {}
     for spelling in counted.field("values").take(order).to_pylist():
-        if (key := folded(spelling)) not in blanks:
+        if (key := _key(spelling)) not in blanks:
             groups.setdefault(key, []).append(spelling)
     return groups
 

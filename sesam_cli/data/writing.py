@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sesam_cli.data import cells
-from sesam_cli.data.sheet import as_text
+from sesam_cli.data.sheet import Sheet, as_text
 from sesam_cli.data.table import Table
 from sesam_cli.data.user_dataset import OUTPUT_COLUMNS
 from sesam_cli.errors import InputError
@@ -86,14 +87,18 @@ def _write_text(table: Table, added: list[Any], file: BinaryIO, suffix: str | No
     has_return = any(pc.any(pc.match_substring(column, "\r")).as_py() for column in sheet.columns)
     line_end = "\r\n" if has_return else sheet.line_end
     encoder = codecs.getincrementalencoder(encoding)()
-    for start in range(0, sheet.n_rows, 10_000):
+    for rows in _row_blocks(sheet, list(columns.values())):
         text = io.StringIO()
-        rows = zip(
-            *(column[start : start + 10_000].to_pylist() for column in columns.values()),
-            strict=True,
-        )
         csv.writer(text, delimiter=separator, lineterminator=line_end).writerows(rows)
         file.write(encoder.encode(text.getvalue()))
+
+
+def _row_blocks(sheet: Sheet, columns: list[Any]) -> Iterator[Iterable[Sequence[str]]]:
+    """Lines above a text file's header gain no cells: Excel's `sep=;` must stay as it is."""
+    lengths = [] if sheet.row_lengths is None else sheet.row_lengths[: sheet.header_row].tolist()
+    yield [[column[row].as_py() for column in columns[:n]] for row, n in enumerate(lengths)]
+    for start in range(len(lengths), sheet.n_rows, 10_000):
+        yield zip(*(column[start : start + 10_000].to_pylist() for column in columns), strict=True)
 
 
 def _has_decimal_commas(table: Table, name: str) -> bool:
