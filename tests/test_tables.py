@@ -259,3 +259,19 @@ def test_lines_above_the_header_come_back_as_they_were():
 def test_a_compressed_table_is_called_one():
     Path("t.csv.gz").write_bytes(gzip.compress(as_csv(CLEAN).encode()))
     assert "is compressed" in refusal("label", "t.csv.gz", "--target", "label")
+
+
+def test_readings_past_a_limit_keep_their_place_among_numbers():
+    Path("t.csv").write_text(
+        "lead,band,label\n<0.5,<=50,a\n0.5,>50,b\n7,<=50,\n< 0.5,>50,\n>9,>50,\n9,<=50,\n"
+    )
+    features = read_user_data(Path("t.csv"), Reading("label")).features
+    assert [column.kind for column in features.columns] == ["number", "category"]
+    lead = features.matrix[:, 0]
+    np.testing.assert_allclose(lead, [0.5, 0.5, 7, 0.5, 9, 9], rtol=0.01)
+    assert lead[0] == lead[3] < lead[1] < lead[5] < lead[4]
+
+
+def test_durations_may_pass_a_day():
+    days = cells.to_days(pa.array(["6:00", "36:00:00", "240:36", "30:99", ""]), "dmy")
+    np.testing.assert_allclose(days, [0.25, 1.5, 10.025, np.nan, np.nan])

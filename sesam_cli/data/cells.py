@@ -22,6 +22,7 @@ _GAP = (
     r"|#n/a|#[a-z/0]+[!?])$"  # Spreadsheets' errors, such as #DIV/0!
 )
 _SIGNS = r"R\$|US\$|\p{Sc}|%|\b(?:USD|EUR|GBP|CHF)\b"
+_BOUND = "^([<>]=?|[≤≥])"  # As in <0.5, a reading below an instrument's limit.
 _SPACES = r"[\s\p{Zs}'’]"
 _NUMBER = (  # {0} is the decimal mark, and {1} groups the digits.
     r"^[+-]?(\d+{0}?\d*|{0}\d+|[1-9]\d{{0,2}}({1}\d\d)*({1}\d{{3}})+({0}\d*)?)"
@@ -29,12 +30,13 @@ _NUMBER = (  # {0} is the decimal mark, and {1} groups the digits.
 )
 _NUMBERS: dict[Mark, str] = {".": _NUMBER.format(r"\.", ","), ",": _NUMBER.format(",", r"\.")}
 _NUMERIC_DATE = r"^(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)\b"
+_LONG_HOURS = r"^(2[4-9]|[3-9]\d|\d{3,9}):"
 _MONTH = (
     r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
     r"|oct(ober)?|nov(ember)?|dec(ember)?)\b"
 )
 _DATE = (
-    rf"(?i)^\d{{4}}[./-]\d\d?([./-]\d\d?|$)|{_NUMERIC_DATE}|^\d\d?:\d\d"
+    rf"(?i)^\d{{4}}[./-]\d\d?([./-]\d\d?|$)|{_NUMERIC_DATE}|^\d+:\d\d"
     rf"|^([a-z]+, )?(\d\d?[ -]{_MONTH}|{_MONTH}\.?[ -]\d)"
 )
 
@@ -67,6 +69,7 @@ def _bare(cells: Any) -> Any:
     for pattern, replacement in (
         (r'^="(.*)"$', r"\1"),
         (f"{_SIGNS}|{_SPACES}", ""),
+        (_BOUND, ""),
         ("^[−–]", "-"),
         (r"^\((.+)\)$", r"-\1"),
         (r"^(.*\d)-$", r"-\1"),
@@ -81,7 +84,8 @@ def _bare(cells: Any) -> Any:
 
 def number_evidence(sample: Any) -> tuple[bool, Mark | None]:
     """Whether the cells are mostly numbers, and their decimal mark if they show it."""
-    bare = _bare(sample.filter(~matches(sample, "(?i)^(none|unknown)$")))
+    # These are no evidence either way: they are also the names of categories.
+    bare = _bare(sample.filter(~matches(sample, f"(?i)^(none|unknown)$|{_BOUND}")))
     point, comma = (matches(bare, pattern) for pattern in _NUMBERS.values())
     if not len(bare) or (point | comma).mean() < MOSTLY:
         return False, None
@@ -101,6 +105,9 @@ def to_numbers(cells: Any, mark: Mark) -> np.ndarray:
             fits = matches(bare, _NUMBERS[decimal])
             plain = pc.replace_substring(bare.filter(fits), grouping, "")
             values[fits] = _cast(pc.replace_substring(plain, decimal, "."))
+        side = matches(cells, "^>[^=]").astype(int) - matches(cells, "^<[^=]")
+        values = values.clip(-1e150, 1e150)
+        values += side * (1e-3 * np.abs(values) + 1e-9)  # Keeps <5, 5 and >5 in order.
     return np.where(np.abs(values) < 1e150, values, np.nan)
 
 
@@ -126,10 +133,14 @@ def date_order(cells: Any) -> DateOrder | None:
 
 
 def to_days(cells: Any, order: DateOrder) -> np.ndarray:
-    """Days since 1970, or NaN. A bare time of day counts from midnight."""
+    """Days since 1970, or NaN. A bare time of day, or a duration, counts from 0."""
     import pandas as pd
 
-    iso = pc.replace_substring_regex(cells, r"^(\d\d?:\d\d)", r"1970-01-01 \1")
+    # Hours past 23 fit no clock, so they are taken out here and added at the end.
+    is_long = matches(cells, _LONG_HOURS)
+    hours = _cast(pc.replace_substring_regex(cells.filter(is_long), "(?s):.*", ""))
+    iso = pc.replace_substring_regex(cells, _LONG_HOURS, "0:")
+    iso = pc.replace_substring_regex(iso, r"^(\d\d?:\d\d)", r"1970-01-01 \1")
     for century, years in ("20", r"[0-5]\d"), ("19", r"[6-9]\d"):
         iso = pc.replace_substring_regex(
             iso, rf"^(\d\d?[./-]\d\d?[./-])({years})\b", rf"\1{century}\2"
@@ -145,6 +156,7 @@ def to_days(cells: Any, order: DateOrder) -> np.ndarray:
             moments = pd.to_datetime(texts[rows], format=form, errors="coerce", utc=True)
         seconds = moments.tz_localize(None).to_numpy().astype("datetime64[s]")
         days[rows] = np.where(np.isnat(seconds), np.nan, seconds.astype(float) / 86400)
+    days[is_long] += hours / 24
     return days
 
 
