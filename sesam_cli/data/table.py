@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from sesam_cli.data import cells
+from sesam_cli.data.formats import read_sheet
 from sesam_cli.data.other_rows import other_rows
-from sesam_cli.data.sheet import Sheet, folded, read_sheet
+from sesam_cli.data.sheet import Sheet, folded
 from sesam_cli.errors import InputError, listing, suggest
 
 

@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sesam_cli.data import cells
-from sesam_cli.data.sheet import Sheet, as_text
+from sesam_cli.data.parquet import as_text
+from sesam_cli.data.sheet import Sheet
 from sesam_cli.data.table import Table
 from sesam_cli.data.user_dataset import OUTPUT_COLUMNS
 from sesam_cli.errors import InputError
