@@ -275,3 +275,10 @@ def test_readings_past_a_limit_keep_their_place_among_numbers():
 def test_durations_may_pass_a_day():
     days = cells.to_days(pa.array(["6:00", "36:00:00", "240:36", "30:99", ""]), "dmy")
     np.testing.assert_allclose(days, [0.25, 1.5, 10.025, np.nan, np.nan])
+
+
+def test_a_row_of_dashes_is_not_data():
+    Path("t.csv").write_text(as_csv([CLEAN[0], ["-", "[-]", "", "---", "---"], *CLEAN[1:]]))
+    data = read_user_data(Path("t.csv"), Reading("label"))
+    assert data.table.rows.tolist() == [2, 3, 4, 5, 6, 7]
+    assert data.target.classes == ("maçã", "pêra")

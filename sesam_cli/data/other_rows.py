@@ -25,6 +25,7 @@ class _Clues:
         self.total_words = np.zeros_like(filled)
         self.footer_words = np.zeros_like(filled)
         self.header_words = np.zeros_like(filled)
+        self.dashes = np.zeros_like(filled)  # A rule, or the unit of what has none.
         self.last_is_sum: list[bool] = []
 
     def add(self, name: str, column: Any, is_target: bool) -> None:
@@ -48,6 +49,7 @@ class _Clues:
         self.misplaced_words[rows] += (is_text & is_numeric)[codes]
         self.total_words[rows] += (cells.matches(texts, _TOTAL) & ~is_shared)[codes]
         self.footer_words[rows] += (cells.matches(texts, _FOOTER) & ~is_shared)[codes]
+        self.dashes[rows] += cells.matches(texts, r"^\[?[-–—]+\]?$")[codes]
         self.header_words[rows] += pc.equal(texts, name).to_numpy(zero_copy_only=False)[codes]
 
 
@@ -71,6 +73,6 @@ def other_rows(columns: dict[str, Any], target: str | None, filled: np.ndarray) 
     maybe_footer = is_apart & unlabelled & (is_note | (clues.footer_words > 0))
     if clues.last_is_sum and np.mean(clues.last_is_sum) >= 0.5:
         maybe_footer[clues.last] |= unlabelled[clues.last]
-    is_other = is_total | is_wording | is_header
+    is_other = is_total | is_wording | is_header | (clues.dashes == filled)
     is_footer = np.logical_and.accumulate((maybe_footer | is_other | (filled == 0))[::-1])[::-1]
     return (is_other | is_footer) & (filled > 0)
