@@ -9,6 +9,7 @@ from sklearn.linear_model import Ridge
 from sklearn.utils.class_weight import compute_sample_weight
 
 from sesam_cli.embedding.cpu_engine import CpuEngine
+from sesam_cli.labelling.advice import rows_to_label
 from sesam_cli.labelling.quality import estimate_quality
 from sesam_cli.methods import auto, workbench
 from sesam_cli.methods.auto import experts
@@ -113,3 +114,10 @@ def test_a_handful_of_labels_that_mean_nothing_give_little_confidence():
         prediction = auto.auto(rng.normal(size=(200, 10)), hide(np.arange(200) % 2, 4))[0]
         confidences.append(prediction.probabilities[4:].max(axis=1).mean())
     assert np.mean(confidences) < 0.72
+
+
+def test_the_suggested_rows_find_a_class_that_has_no_label():
+    features, truth = blobs(400, n_classes=4, spread=0.15)
+    labels = np.where(truth < 3, hide(truth, 12), -1)
+    suggested = rows_to_label(features, labels, auto.auto(features, labels)[0], 1, seed=0)
+    assert truth[suggested].tolist() == [3]

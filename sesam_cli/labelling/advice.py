@@ -6,7 +6,7 @@ from sesam_cli.data.scaling import outlier_bounds, within
 from sesam_cli.methods.auto.views import principal_components
 from sesam_cli.methods.prediction import HeldOut, Prediction
 
-POOL, UNCERTAIN_SHARE = 5000, 0.15
+POOL = 1500  # Unlabelled rows from which to suggest.
 DOUBT_ODDS = 10  # A label is doubted if another class is this many times as likely.
 
 
@@ -27,23 +27,26 @@ def overview(features: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def rows_to_label(
     features: np.ndarray, labels: np.ndarray, prediction: Prediction, count: int, seed: int
 ) -> np.ndarray:
-    """Uncertain rows that are typical of the uncertain ones, and unlike each other.
+    """Rows that stand for many uncertain ones, and are unlike the labelled rows and each other.
 
-    The closest calls alone would be outliers or near copies, and did no better than chance. So
-    each pick is the row that most shortens the uncertain rows' distances to their nearest pick.
+    The closest calls alone would be outliers or near copies, and would never find a missed class.
+    So each pick is the row that most shortens all rows' distances to their nearest label, with
+    the uncertain rows counting most.
     """
-    free = np.random.default_rng(seed).permutation(np.flatnonzero(labels < 0))[:POOL]
+    shuffled = np.random.default_rng(seed).permutation(len(labels))
+    free, given = shuffled[labels[shuffled] < 0][:POOL], shuffled[labels[shuffled] >= 0][:POOL]
     top_two = np.sort(prediction.probabilities[free], axis=1)[:, -2:]
-    n_uncertain = max(count, int(UNCERTAIN_SHARE * len(free)))
-    uncertain = np.argsort(top_two[:, 1] - top_two[:, 0], kind="stable")[:n_uncertain]
-    points = overview(features, free)[uncertain].astype(float)
+    free = free[np.argsort(top_two[:, 1] - top_two[:, 0], kind="stable")]
+    weights = np.linspace(1, 0, len(free), endpoint=False, dtype=np.float32) ** 2
+    points = overview(features, np.append(free, given))
     norms = (points**2).sum(axis=1)
-    distances = np.sqrt((norms[:, None] + norms - 2 * points @ points.T).clip(0))
-    nearest = distances.max(axis=0)
+    squares = norms[:, None] + norms[: len(free)] - 2 * points @ points[: len(free)].T
+    distances, to_labels = np.split(np.sqrt(squares.clip(0)), [len(free)])
+    nearest = to_labels.min(axis=0)
     picks: list[int] = []
-    for _ in range(min(count, len(points))):
-        gains = np.maximum(nearest - distances, 0).sum(axis=1)
+    for _ in range(min(count, len(free))):
+        gains = np.maximum(nearest - distances, 0) @ weights
         gains[picks] = -1
         picks.append(int(gains.argmax()))
         nearest = np.minimum(nearest, distances[picks[-1]])
-    return free[uncertain[picks]]
+    return free[picks]
