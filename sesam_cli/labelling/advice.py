@@ -4,7 +4,7 @@ import numpy as np
 
 from sesam_cli.data.scaling import outlier_bounds, within
 from sesam_cli.methods.auto.views import principal_components
-from sesam_cli.methods.prediction import HeldOut, Prediction
+from sesam_cli.methods.prediction import HeldOut, Prediction, margins
 
 POOL = 1500  # Unlabelled rows from which to suggest.
 DOUBT_ODDS = 10  # A label is doubted if another class is this many times as likely.
@@ -35,8 +35,7 @@ def rows_to_label(
     """
     shuffled = np.random.default_rng(seed).permutation(len(labels))
     free, given = shuffled[labels[shuffled] < 0][:POOL], shuffled[labels[shuffled] >= 0][:POOL]
-    top_two = np.sort(prediction.probabilities[free], axis=1)[:, -2:]
-    free = free[np.argsort(top_two[:, 1] - top_two[:, 0], kind="stable")]
+    free = free[np.argsort(margins(prediction.probabilities[free]), kind="stable")]
     weights = np.linspace(1, 0, len(free), endpoint=False, dtype=np.float32) ** 2
     points = overview(features, np.append(free, given))
     norms = (points**2).sum(axis=1)

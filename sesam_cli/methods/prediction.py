@@ -31,6 +31,12 @@ class HeldOut(NamedTuple):
         )
 
 
+def margins(scores: np.ndarray) -> np.ndarray:
+    """How far each row's best class is ahead of its second."""
+    top_two = np.sort(scores, axis=1)[:, -2:]
+    return top_two[:, 1] - top_two[:, 0]
+
+
 def confusion(truth: np.ndarray, predicted: np.ndarray, n_classes: int) -> np.ndarray:
     """[true class, predicted class], with a last column for rows that got no class."""
     cells = truth * (n_classes + 1) + predicted % (n_classes + 1)

@@ -11,6 +11,7 @@ from scipy.special import softmax
 
 from sesam_cli.graph.propagation import one_hot
 from sesam_cli.methods.auto.experts import Lesson, standardised
+from sesam_cli.methods.prediction import margins
 
 SelfTrained = Callable[[Lesson, np.ndarray, np.ndarray], np.ndarray]
 
@@ -21,12 +22,12 @@ TAILS = 8  # Student's degrees of freedom.
 
 def planes(lesson: Lesson, asked: np.ndarray, opinion: np.ndarray) -> np.ndarray:
     """Shrinkage LDA on the labels and the surer half of the guesses."""
-    guesses, top_two = opinion.argmax(axis=1), np.sort(opinion, axis=1)[:, -2:]
-    margins, rng = top_two[:, 1] - top_two[:, 0], np.random.default_rng(lesson.seed)
+    guesses, leads = opinion.argmax(axis=1), margins(opinion)
+    rng = np.random.default_rng(lesson.seed)
     adopted = []
     for label in np.unique(guesses):
         rows = np.flatnonzero(guesses == label)
-        sure = rows[margins[rows] >= np.median(margins[rows])]
+        sure = rows[leads[rows] >= np.median(leads[rows])]
         adopted += rng.permutation(sure)[: max(30, 400 // lesson.n_classes)].tolist()
     points = lesson.views.components[np.append(lesson.nodes, asked[adopted])].astype(float)
     classes = np.append(lesson.classes, guesses[adopted])
