@@ -43,14 +43,17 @@ def in_threads(
     items = list(items)
     if len(items) < 2 and on_error is None:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            return list(pool.map(function, items))
-        except BaseException:
-            if on_error:
-                on_error()
-            pool.shutdown(cancel_futures=True)
-            raise
+    pool, wait = ThreadPoolExecutor(threads), True
+    try:
+        return list(pool.map(function, items))
+    except BaseException as error:
+        if on_error:
+            on_error()
+        else:  # Calls that cannot be cut short must not hold up Ctrl-C.
+            wait = not isinstance(error, KeyboardInterrupt)
+        raise
+    finally:
+        pool.shutdown(wait, cancel_futures=True)
 
 
 @cache

@@ -7,11 +7,14 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 import pytest
 from conftest import ROOT, SESAM, scores, sesam, snapshot, start, trials, write_config
+
+from sesam_cli.machine import in_threads
 
 ENDLESS = {"methods": ["orig", "sesam"], "ensemble": {"epochs": 10**6, "size": 10_000}}
 
@@ -147,3 +150,20 @@ def test_help_loads_nothing_heavy_and_a_second_start_compiles_nothing():
     ]
     assert "data loaded" in output
     assert "data saved" not in output
+
+
+def test_ctrl_c_does_not_wait_for_threads_that_cannot_be_stopped():
+    running, released, finished = threading.Event(), threading.Event(), threading.Event()
+
+    def work(is_slow):
+        if not is_slow:
+            running.wait(10)
+            raise KeyboardInterrupt
+        running.set()
+        released.wait(10)
+        finished.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        in_threads(work, [False, True], 2)
+    assert not finished.is_set()
+    released.set()
