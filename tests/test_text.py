@@ -5,13 +5,18 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from conftest import FIXTURES, ROOT, sesam, trials, write_config
+from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.naive_bayes import MultinomialNB
 
 from sesam_cli.errors import InputError
 from sesam_cli.features.encoding import Encoding
 from sesam_cli.features.text_ngrams import Counts, words_of
 from sesam_cli.features.user_data import encode_frame, encode_new_frame
+from sesam_cli.learners import text_constants
 from sesam_cli.learners.auto import prepare
+from sesam_cli.learners.auto.committee import Lesson
+from sesam_cli.learners.text import _self_trained_bayes
 from sesam_cli.tables.reading import Reading
 
 MESSAGES = pd.read_csv(ROOT / "configs" / "tickets.csv")[["message"]]
@@ -131,6 +136,23 @@ def test_other_scripts_are_classified(letters):
     texts = [("" if is_chinese else " ").join(rng.choice(words[c::3], 4)) for c in truth]
     labels = first_of_each(truth, 2)
     assert (answers(pd.DataFrame({"text": texts}), labels).labels == truth).mean() > 0.98
+
+
+def test_with_no_guesses_the_bayes_classifier_is_scikit_learns(monkeypatch):
+    monkeypatch.setattr(text_constants, "BAYES_FLOOR", 0)
+    counts, classes = np.random.default_rng(0).poisson(2.0, (30, 12)), np.arange(30) % 3
+    lesson = Lesson(np.arange(30), classes, 0, 1)
+    _, slopes = _self_trained_bayes(sparse.csr_array(counts), lesson, np.empty((0, 3)))
+    peer = MultinomialNB(alpha=1e-10).fit(counts, classes).feature_log_prob_.T
+    np.testing.assert_allclose(slopes - slopes[:, :1], peer - peer[:, :1], atol=1e-5)
+
+
+def test_the_bayes_classifier_learns_words_that_no_labelled_text_has():
+    # Word 0 goes with word 2, and 1 with 3. The first two texts are labelled.
+    texts = np.array([[1, 0, 0, 0], [0, 1, 0, 0], *[[1, 0, 1, 0], [0, 1, 0, 1]] * 5])
+    lesson = Lesson(np.arange(2), np.arange(2), 0, 1)
+    _, slopes = _self_trained_bayes(sparse.csr_array(texts), lesson, np.zeros((10, 2)))
+    assert slopes.argmax(axis=1).tolist() == [0, 1, 0, 1]
 
 
 def test_the_labels_show_which_of_two_unrelated_blocks_matters():

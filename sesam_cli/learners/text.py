@@ -19,6 +19,8 @@ from sesam_cli.learners import text_constants as tuned
 from sesam_cli.learners.auto.committee import Lesson, standardised
 from sesam_cli.learners.auto.first_round import rough_solve
 
+_MEANS = np.array(list(tuned.PRIOR.values()), np.float32)
+
 
 @dataclass(frozen=True)
 class TextCommittee:
@@ -73,18 +75,24 @@ class TextCommittee:
         plain, near, smooth = self.plain[seen], self.halfway[seen] @ self.plain, self.smooth[seen]
         plain_slopes = _self_trained_lda(plain, near, few, opinion, tuned.PLAIN)
         smooth_slopes = _self_trained_lda(smooth, smooth, few, opinion, tuned.SMOOTH)
-        scores = [
-            by_meaning[of_asked],
-            by_terms[of_asked],
-            # A class that is no topic, such as a mood, would be lost in an average of neighbours.
-            _kernel_ridge(self.plain, lesson.at_most(tuned.KERNEL_LABELS), nodes)[of_asked],
-            standardised(self.plain[asked] @ plain_slopes),
-            standardised(self.smooth[asked] @ smooth_slopes),
-        ]
-        return np.array(scores, np.float32)
+        first = np.array(
+            [
+                by_meaning,
+                by_terms,
+                # A class that is no topic, such as a mood, is lost in an average of neighbours.
+                _kernel_ridge(self.plain, lesson.at_most(tuned.KERNEL_LABELS), nodes),
+                standardised(self.plain[nodes] @ plain_slopes),
+                standardised(self.smooth[nodes] @ smooth_slopes),
+            ],
+            np.float32,
+        )
+        opinion = standardised(np.tensordot(_MEANS[: len(first)], first, 1))[of_pool]
+        used, slopes = _self_trained_bayes(self.terms[seen], few, opinion)
+        by_bayes = standardised(self.terms[asked][:, used] @ slopes)
+        return np.concatenate([first[:, of_asked], by_bayes[None]], dtype=np.float32)
 
     def prior(self, scores: np.ndarray) -> np.ndarray:
-        return np.array(list(tuned.PRIOR.values()))
+        return _MEANS
 
 
 def _averaging(points: np.ndarray, threads: int) -> sparse.csr_array:
@@ -152,6 +160,26 @@ def _self_trained_lda(
         slopes /= np.sqrt((slopes * means).sum(axis=0).clip(1e-6))
         opinion = points[len(given) :] @ (settings.sharpness * slopes)
     return slopes
+
+
+def _self_trained_bayes(
+    terms: sparse.csr_array, lesson: Lesson, opinion: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The terms used, and their slopes, by naive Bayes with EM (Nigam et al. 2000).
+
+    It learns words that no labelled text has. `terms` and `opinion` are as for the LDA.
+    """
+    given = one_hot(lesson.classes, lesson.n_classes).astype(np.float32)
+    used = np.flatnonzero(np.bincount(terms.indices) > 1)
+    terms = terms[:, used]
+    for _ in range(tuned.BAYES_ROUNDS):
+        guesses = _pulled(2 * opinion, 1 + given.sum(axis=0))
+        counts = terms.T @ np.vstack([tuned.BAYES_LABEL_WORTH * given, guesses])
+        in_class = counts / (counts.sum(axis=0) + 1e-9)
+        lift = in_class * (counts.sum() / counts.sum(axis=1, keepdims=True))
+        slopes = np.log(lift + tuned.BAYES_FLOOR)
+        opinion = standardised(terms @ slopes)[len(given) :]
+    return used, slopes
 
 
 def _pulled(log_odds: np.ndarray, sizes: np.ndarray) -> np.ndarray:
