@@ -16,6 +16,7 @@ from sesam_cli.evaluation.folds import capped
 from sesam_cli.evaluation.prediction import Prediction
 from sesam_cli.features.blocks import Features
 from sesam_cli.features.scaling import outlier_bounds, within
+from sesam_cli.graph.propagation import normalised
 from sesam_cli.learners import familiarity
 from sesam_cli.learners.forest import Forest, grow_forest
 from sesam_cli.learners.inputs import as_features, suits_trees
@@ -24,7 +25,10 @@ from sesam_cli.machine import limited_threads
 MOST_ROWS, MOST_CELLS = 100_000, 20_000_000
 LEVELS = 0.4, 0.6, 0.8, 0.93  # Of confidence, between grades. More gain little, and cost memory.
 FLOOR = 0.003
+SLOPES = 0, 0.12, 0.25, 0.4, 0.55, 0.8, 1.1
 LINEAR_ROWS, LINEAR_STEPS = 20_000, 15
+# Tuned for the F-measure of new texts. Without the power, an unsure answer would teach too little.
+LINEAR_SHARPNESS, LINEAR_PENALTY = 2, 0.02
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,7 @@ class Student:
         trial = learn(slice(n_tested, None), n_trees // 3)
         trees, linear = trial._scores(scaled[:n_tested], threads)
         power, slope = max(
-            product(np.geomspace(0.15, 2.5, 10).tolist(), (0, 0.25, 0.5, 0.8, 1.1)),
+            product(np.geomspace(0.15, 2.5, 10).tolist(), SLOPES),
             key=lambda w: np.vdot(chances[:n_tested], log_softmax(w[0] * trees + w[1] * linear, 1)),
         )
         return replace(student, power=power, slope=slope)
@@ -146,10 +150,10 @@ def _tree_points(scaled: np.ndarray, columns: np.ndarray, linear: np.ndarray) ->
 
 def _logistic(points: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Slopes and intercepts for soft targets. In whitened features a few steps are enough."""
-    centre = points.mean(axis=0, dtype=float)
+    centre, chances = points.mean(axis=0, dtype=float), normalised(chances**LINEAR_SHARPNESS)
     centred = points - centre
     variances, axes = np.linalg.eigh(centred.T @ centred / len(points))
-    penalty = 0.005 * variances.mean() + 1e-9
+    penalty = LINEAR_PENALTY * variances.mean() + 1e-9
     axes /= np.sqrt(variances.clip(0) + 10 * penalty)
     whitened = np.column_stack([centred @ axes, np.ones(len(points))])
     penalties = np.append(penalty * (axes**2).sum(axis=0), 1e-4)[:, None]
