@@ -150,6 +150,14 @@ def test_the_first_suggestions_find_every_cluster():
     assert len(set(truth[Labeller(encode_frame(features)).suggest(9)])) == 8
 
 
+def test_distances_are_stretched_along_what_parts_the_classes():
+    """The class follows the first of 30 columns."""
+    points = np.random.default_rng(0).normal(size=(400, 30)).astype(np.float32)
+    chances = 0.5 + 0.01 * np.sign(points[:, :1]) * [-1, 1]
+    stretch = selection._stretch(points, chances)
+    assert stretch[0] > 3 * np.median(stretch)
+
+
 def test_a_loose_class_around_a_tight_one_is_found():
     """Breiman's ringnorm. The rows most typical of the table are all of the tight class."""
     rng = np.random.default_rng(0)

@@ -8,9 +8,11 @@ import pandas as pd
 import pytest
 from conftest import blobs, hide, read_rows, refusal, sesam, write_table
 from scipy.special import softmax
+from scipy.stats import mannwhitneyu
 from sklearn.linear_model import LogisticRegression
 from test_label import label
 
+from sesam_cli import Labeller
 from sesam_cli.evaluation.prediction import (
     Fit,
     HeldOut,
@@ -21,7 +23,7 @@ from sesam_cli.evaluation.prediction import (
 )
 from sesam_cli.labelling.doubts import doubtful_labels
 from sesam_cli.labelling.quality import estimate_quality
-from sesam_cli.learners import student
+from sesam_cli.learners import familiarity, student
 
 PAYEES = {f"{name}{n}": name for name in ("food", "fuel", "rent") for n in range(4)}
 
@@ -92,6 +94,31 @@ def test_a_class_with_no_label_is_pointed_out_and_lowers_the_estimate():
     assert float(value) < 0.85 and float(low) < 0.68
 
 
+def test_exposure_is_twice_the_mann_whitney_statistic():
+    distances = np.random.default_rng(0).poisson(np.repeat([5, 3], [20, 200]))
+    peer = mannwhitneyu(distances[20:], distances[:20]).statistic / (20 * 200)
+    assert familiarity.exposure_of(distances, np.arange(220) < 20) == pytest.approx(2 * peer)
+
+
+def test_labels_that_were_spread_on_purpose_have_missed_few_classes():
+    """Most classes have one label. After a random draw, that would mean that many have none."""
+    features, truth = blobs(600, 10, 15, spread=0.2)
+    labeller = Labeller(features)
+    rows = labeller.suggest(20)
+    labeller.teach(rows, truth[rows])
+    assert (labeller.answers()["sesam_label"] == truth).mean() > 0.98
+    assert labeller.quality().overall.value > 0.8
+
+
+def test_new_values_are_trusted_as_far_as_their_record_allows():
+    known, tested = np.array([0, 0, 0, 0, 0, 0, 0, 1.0]), np.arange(6)
+    chances = np.tile([1.0, 0], (6, 1))
+    right = familiarity.with_record(known, tested, chances, np.zeros(6, int))
+    assert right[6] == pytest.approx(3 / (3 + familiarity.SUSPICION)) and right[7] == 1
+    assert right[0] == pytest.approx(2.5 / (2.5 + familiarity.SUSPICION))  # Less its own result.
+    assert familiarity.with_record(known, tested, chances, np.arange(6) % 2)[6] == 0
+
+
 def test_a_fully_labelled_table_makes_a_calibrated_model():
     features, truth = blobs(1400, 3, spread=1)
     summary = label(write_table("t.csv", features[:600], truth[:600]), "--save", "m").stderr
@@ -150,6 +177,6 @@ def test_a_method_that_is_often_sure_and_wrong_casts_no_doubt_on_labels():
 def test_the_students_linear_model_is_logistic_regression():
     features, truth = blobs(300, spread=1.5)
     slopes, intercept = student._logistic(features, np.eye(3)[truth])
-    strength = 1 / (0.005 * features.var(axis=0).mean() * 300)
+    strength = 1 / (student.LINEAR_PENALTY * features.var(axis=0).mean() * 300)
     peer = LogisticRegression(C=strength).fit(features, truth).predict_proba(features)
     np.testing.assert_allclose(softmax(features @ slopes + intercept, axis=1), peer, atol=0.01)

@@ -12,7 +12,7 @@ from sesam_cli.features.blocks import Features
 from sesam_cli.features.user_data import UserData
 from sesam_cli.labelling.doubts import doubtful_labels
 from sesam_cli.labelling.labeller import Labeller, Learner
-from sesam_cli.labelling.quality import Quality, baseline
+from sesam_cli.labelling.quality import Quality
 from sesam_cli.labelling.review import Triage
 from sesam_cli.learners import auto
 from sesam_cli.tables.answers import Answers, Review
@@ -69,10 +69,7 @@ class Labelling:
 
     @cached_property
     def baseline(self) -> Quality | None:
-        labeller = self.labeller
-        return baseline(
-            labeller.features, labeller.labels, labeller.remote, labeller.seed, labeller.threads
-        )
+        return self.labeller.baseline()
 
     @property
     def is_set_aside(self) -> np.ndarray:

@@ -13,7 +13,7 @@ from sesam_cli.features.blocks import Features
 from sesam_cli.features.user_data import encode_frame
 from sesam_cli.graph.propagation import one_hot
 from sesam_cli.labelling.explain import explain
-from sesam_cli.labelling.quality import Quality, estimate_quality
+from sesam_cli.labelling.quality import Quality, baseline, estimate_quality
 from sesam_cli.learners import auto
 from sesam_cli.learners.inputs import framed
 from sesam_cli.learners.selection import Selector
@@ -124,6 +124,10 @@ class Labeller:
         """The F-measure to expect on the unlabelled rows; None until a class has two labels."""
         return estimate_quality(self.labels, self._fit())
 
+    def baseline(self) -> Quality | None:
+        """The same for extra trees that see the labelled rows and no others."""
+        return baseline(self.features, self.labels, self._fit(), self.seed, self.threads)
+
     @property
     def prediction(self) -> Prediction:
         return self._fit().prediction
@@ -172,17 +176,19 @@ class Labeller:
         # By name, so that the answers do not depend on which class was taught first.
         taught = np.array(sorted(taught, key=lambda label: class_key(str(self.classes[label]))))
         numbered = np.where(is_given, given[:, taught].argmax(axis=1), -1)
-        prediction, held_out, remote = self.learner.fit(numbered, self.seed)
-        prediction = prediction.among(taught, n_classes)
+        fit = self.learner.fit(numbered, self.seed)
+        prediction = fit.prediction.among(taught, n_classes)
         # Given labels stand, and a row with no values offers nothing to go by.
         stands = is_given | self.features.is_blank
         prediction.labels[stands], prediction.probabilities[stands] = labels[stands], given[stands]
-        judged = held_out.prediction.among(taught, n_classes)
+        judged = fit.held_out.prediction.among(taught, n_classes)
         if self.shares:
             factors = share_factors(prediction.probabilities, self.classes, self.shares)
             prediction, judged = scaled(prediction, factors), scaled(judged, factors)
-        return Fit(
-            prediction, HeldOut(held_out.rows, judged), None if remote is None else remote * ~stands
+        return fit._replace(
+            prediction=prediction,
+            held_out=HeldOut(fit.held_out.rows, judged),
+            remote=None if fit.remote is None else fit.remote * ~stands,
         )
 
 

@@ -19,12 +19,12 @@ from sesam_cli.learners.inputs import is_lookup
 
 DRAWS = 1000
 # Tuned for the interval score (Gneiting & Raftery 2007) on the development tables.
-ROW_WORTH = 0.2  # Folds share most of their labels, and a chosen row depends on the earlier ones.
+ROW_WORTH = 0.25  # Folds share most of their labels, and a chosen row depends on the earlier ones.
 POOLED_ROWS, GUESS_ROWS = 3, 4  # What the method's expectations count for, in held-out rows.
 SIZE_ROWS = 2.2  # What its idea of a class's size counts for, when the labels were a quota.
 TILT = 0.7  # The mean power of a class's size by which that size is corrected.
-SURPRISE = 0.04  # The share of rows that may be of any class, whatever the method expects.
-UNSEEN_PER_SINGLETON = 0.2  # Rows of unseen classes, after Good and Turing.
+SURPRISE = 0.03  # The share of rows that may be of any class, whatever the method expects.
+REMOTE_UNSEEN = 0.5  # At most this share of the remote rows is lost, beyond their low confidence.
 # The spread of the log of the full method's errors over a fold's; it fades past FEW_LABELS labels.
 FOLD_SPREAD, FEW_LABELS = 0.35, 150
 
@@ -73,11 +73,11 @@ def estimate_quality(labels: np.ndarray, fit: Fit) -> Quality | None:
 
     # Some rows may be of a class that has no label: remote ones above all.
     remote = 0 if fit.remote is None else fit.remote[rows] @ _guesses(answers.labels, n_classes)
-    unseen = rng.beta(0.5, 0.5, (len(cells), 1)) * remote / guessed.clip(1)
+    unseen = REMOTE_UNSEEN * rng.beta(0.5, 0.5, (len(cells), 1)) * remote / guessed.clip(1)
     counts = np.unique(labels[labels >= 0], return_counts=True)[1]
-    if (counts == 1).any() and not is_quota(counts):
-        singletons = UNSEEN_PER_SINGLETON * np.sum(counts == 1)
-        unseen = unseen + rng.beta(singletons, ROW_WORTH * counts.sum(), (len(cells), 1))
+    if (singletons := np.sum(counts == 1)) and not is_quota(counts):  # After Good and Turing.
+        by_chance = rng.beta(ROW_WORTH * singletons, ROW_WORTH * counts.sum(), (len(cells), 1))
+        unseen = unseen + (fit.exposure * by_chance - fit.missed).clip(0)
     cells *= 1 - unseen.clip(max=1)[:, None]
 
     sizes = cells.sum(axis=2)
@@ -144,11 +144,11 @@ def _with_totals(cells: np.ndarray, guessed: np.ndarray) -> np.ndarray:
 
 
 def baseline(
-    features: Features, labels: np.ndarray, remote: np.ndarray | None, seed: int, threads: int
+    features: Features, labels: np.ndarray, rival: Fit, seed: int, threads: int
 ) -> Quality | None:
     """The same estimate for extra trees that see the labelled rows and no others.
 
-    A class that has no label would be lost on them too, so the same rows count as `remote`.
+    A class that has no label would be lost on them too, so they share the `rival`'s risk of one.
     """
     rng, n_classes = np.random.default_rng(seed), int(labels.max()) + 1
     given = np.flatnonzero(labels >= 0)
@@ -169,8 +169,8 @@ def baseline(
     folds = [rows[fold] for fold in held_out_folds(labels[rows], seed)]
     held_out = HeldOut.of(folds, [votes(np.setdiff1d(rows, f), f) for f in folds], n_classes)
     prediction = Prediction.from_probabilities(votes(rows, np.arange(len(labels))))
-    remote = None if remote is None else remote[kept]
-    return estimate_quality(labels, Fit(prediction, held_out, remote))
+    remote = None if rival.remote is None else rival.remote[kept]
+    return estimate_quality(labels, Fit(prediction, held_out, remote, rival.exposure))
 
 
 def _for_trees(block: Block) -> np.ndarray:

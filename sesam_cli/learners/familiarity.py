@@ -14,6 +14,7 @@ TOO_STRANGE = 0.7  # Nothing is left when this share of the grounds is strange. 
 REMOTE = 2.3  # Familiarity starts to fall at this many usual distances.
 LABEL_SPACING = 1.3  # A usual distance is at most this many times that between labelled rows,
 ALWAYS_NEAR = 0.22  # and at least this share of the table's radius.
+SUSPICION = 2  # So many strange rows count as missed, before any is tested. By eye.
 DELIBERATE = 5  # So many classes may have one label each because someone looked for them. By eye.
 SAMPLE = 3000  # Rows from which reliance is measured.
 DISTANCES = 2_000_000_000  # Rows times labelled rows; the latter are thinned beyond this.
@@ -38,17 +39,29 @@ def of_table(features: Features, is_given: np.ndarray, probabilities: np.ndarray
     return of_values(strangeness, reliance(features, probabilities))
 
 
+def remoteness_of(
+    points: np.ndarray, node_of_row: np.ndarray, is_given: np.ndarray, probabilities: np.ndarray
+) -> np.ndarray:
+    """A new class may lie further along the axes that part the known ones, or off them all."""
+    rows = _sample(len(is_given))
+    spaces = points * bearings(points[node_of_row[rows]], probabilities[rows]), points
+    return np.max([_remoteness(space, node_of_row, is_given) for space in spaces], axis=0)
+
+
+def exposure_of(remoteness: np.ndarray, is_given: np.ndarray) -> float:
+    """1 if the unlabelled rows are as far from a label as the labels are, as after a random draw.
+
+    It falls toward 0 as labels are spread on purpose. It is twice the Mann-Whitney statistic.
+    """
+    others, own = np.sort(remoteness[~is_given]), remoteness[is_given]
+    nearer = others.searchsorted(own) + others.searchsorted(own, "right")
+    return min(1.0, 2 - float(nearer.mean()) / max(1, len(others)))
+
+
 def of_places(
-    points: np.ndarray,
-    node_of_row: np.ndarray,
-    labels: np.ndarray,
-    held_out: np.ndarray,
-    probabilities: np.ndarray,
+    remoteness: np.ndarray, labels: np.ndarray, held_out: np.ndarray, probabilities: np.ndarray
 ) -> np.ndarray:
     """If remote labels were mostly predicted rightly when `held_out`, answers carry that far."""
-    # A new class may lie further along the axes that part the known ones, or off them altogether.
-    spaces = _along_classes(points, node_of_row, probabilities), points
-    remoteness = np.max([_remoteness(space, node_of_row, labels >= 0) for space in spaces], axis=0)
     is_right = probabilities[held_out].argmax(axis=1) == labels[held_out]
     remote_is_right = is_right[remoteness[held_out] > REMOTE]
     reach = REMOTE
@@ -57,11 +70,25 @@ def of_places(
     return 1 / (1 + (REMOTE * (remoteness / reach - 1)).clip(0) ** 2)
 
 
-def of_classes(classes: np.ndarray) -> float:
+def with_record(
+    familiarity: np.ndarray, tested: np.ndarray, chances: np.ndarray, truth: np.ndarray
+) -> np.ndarray:
+    """A new value costs less if rows with one were predicted rightly when they were `tested`.
+
+    A tested row's own result is left out, or the quality estimate would flatter.
+    """
+    strange, chance = 1 - familiarity[tested], 1 / chances.shape[1]
+    found, foreseen = np.zeros((2, len(familiarity)))
+    found[tested] = strange * ((chances.argmax(axis=1) == truth) - chance)
+    foreseen[tested] = strange * (chances.max(axis=1) - chance)
+    skill = (found.sum() - found) / (foreseen.sum() - foreseen + SUSPICION)
+    return familiarity + (1 - familiarity) * skill.clip(0, 1)
+
+
+def missed_share(classes: np.ndarray) -> float:
     """If many classes were met only once, many were not met at all (Good 1953)."""
     counts = np.bincount(classes)
-    singletons = max(0, np.sum(counts == 1) - DELIBERATE) * (counts.max() > 2)
-    return 1 - singletons / len(classes)
+    return max(0, np.sum(counts == 1) - DELIBERATE) * (counts.max() > 2) / len(classes)
 
 
 def reliance(features: Features, probabilities: np.ndarray) -> np.ndarray:
@@ -112,13 +139,11 @@ def _strange_values(features: Features, is_given: np.ndarray) -> np.ndarray:
     return strangeness
 
 
-def _along_classes(points: np.ndarray, node_of_row: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """Each axis weighted by its bearing on the answers, so that noise hides no class."""
-    rows = _sample(len(answers))
-    centred, answers = points[node_of_row[rows]].astype(float), answers[rows]
-    centred -= centred.mean(axis=0)
-    between = (1 / answers.sum(axis=0)) @ (answers.T @ centred) ** 2
-    return points * np.sqrt(between / ((centred**2).sum(axis=0) + 1e-12), dtype=np.float32)
+def bearings(points: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """How much each axis has to do with the answers, from 0 to 1 (the correlation ratio)."""
+    centred = points - points.mean(axis=0, dtype=float)
+    between = (1 / (answers.sum(axis=0) + 1e-12)) @ (answers.T @ centred) ** 2
+    return np.sqrt(between / ((centred**2).sum(axis=0) + 1e-12), dtype=np.float32)
 
 
 def _sample(n_rows: int) -> np.ndarray:

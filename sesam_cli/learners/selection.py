@@ -10,12 +10,14 @@ from sesam_cli.evaluation.folds import capped
 from sesam_cli.evaluation.prediction import margins
 from sesam_cli.features.blocks import Features
 from sesam_cli.learners import auto
+from sesam_cli.learners.familiarity import bearings
 from sesam_cli.seeds import Stream, generator
 
 SAMPLE, SAMPLE_LABELS, POOL = 3000, 500, 1000  # Rows. These keep a choice under 0.1 s.
 # Tuned for the F-measure after 20 and 40 answers.
 FOCUS = 4  # The power of a row's rank in uncertainty that is its weight.
 SURVEY = 10  # With fewer labels than this, uncertainty means little.
+BEARING = 2  # What the axes that part the classes count for in distances, beside all axes' 1.
 NOVELTY = 1.5  # How far classes with one label turn the search from close calls to new ground.
 
 
@@ -123,14 +125,17 @@ def _choose(
     So each pick is the row that most shortens the free rows' distances to their nearest label
     (greedy facility location), with the uncertain rows counting most.
     """
-    counts = np.bincount(labels[labels >= 0])
-    weights = _weights(chances[free], counts)
-    kept = np.argsort(-weights, kind="stable")[: max(POOL, 2 * n)]
-    free, weights = free[kept], weights[kept].astype(np.float32)
     if not len(free):
         return free
-    distances = _distances(points[free], points[free])
-    nearest = _distances(points[known], points[free]).min(axis=0, initial=2 * distances.max())
+    counts = np.bincount(labels[labels >= 0])
+    weights, stretch = np.ones(len(free)), np.ones(1, np.float32)
+    if np.count_nonzero(counts) > 1 and counts.sum() >= SURVEY:
+        weights, stretch = _weights(chances[free], counts), _stretch(points[free], chances[free])
+    kept = np.argsort(-weights, kind="stable")[: max(POOL, 2 * n)]
+    free, weights = free[kept], weights[kept].astype(np.float32)
+    pool = points[free] * stretch
+    distances = _distances(pool, pool)
+    nearest = _distances(points[known] * stretch, pool).min(axis=0, initial=2 * distances.max())
     if np.count_nonzero(counts) == 1 and counts.sum() >= SURVEY:
         weights *= nearest**4  # A second class, if it is this rare, lies far from the first.
     is_open = np.ones(len(free), bool)
@@ -146,11 +151,15 @@ def _choose(
 
 def _weights(chances: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """While many classes have one label, others have none (Good and Turing): look everywhere."""
-    if np.count_nonzero(counts) < 2 or counts.sum() < SURVEY:
-        return np.ones(len(chances))
     ranks = np.argsort(np.argsort(-margins(chances), kind="stable"))
     novelty = min(1, NOVELTY * np.sum(counts == 1) / counts.sum())
     return ((ranks + 1) / len(ranks)) ** (FOCUS * (1 - novelty))
+
+
+def _stretch(points: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """A factor for each axis, so that few answers are spent on covering columns of no use."""
+    squares, variances = bearings(points, chances) ** 2, points.var(axis=0)
+    return np.sqrt(1 + BEARING**2 * squares * variances.sum() / (squares @ variances + 1e-12))
 
 
 def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -13,8 +13,8 @@ from sesam_cli.graph.propagation import one_hot
 from sesam_cli.learners import familiarity
 from sesam_cli.learners.auto import blend
 from sesam_cli.learners.auto.committee import Committee, Lesson
-from sesam_cli.learners.auto.constants import POOL, VERSION
-from sesam_cli.learners.auto.gates import COMPARED_ROWS, gates
+from sesam_cli.learners.auto.constants import COMPARED_ROWS, POOL, VERSION
+from sesam_cli.learners.auto.gates import gates
 from sesam_cli.learners.auto.lookup import LookupCommittee
 from sesam_cli.learners.auto.numeric import NumericCommittee
 from sesam_cli.learners.auto.twins import keys_of, with_twins
@@ -76,17 +76,26 @@ class Auto:
         answered = np.append(np.flatnonzero(labels < 0), tested)
         for keys in keys_of(self.features):
             chances[answered] = with_twins(keys, labels, answered, chances[answered])
+        return self._with_familiarity(chances, labels, tested, influences)
 
-        places = [
-            familiarity.of_places(c.smoothed, c.node_of_row, labels, tested, chances)
+    def _with_familiarity(
+        self, chances: np.ndarray, labels: np.ndarray, tested: np.ndarray, influences: list[float]
+    ) -> Fit:
+        is_given, n_classes = labels >= 0, chances.shape[1]
+        remoteness = [
+            familiarity.remoteness_of(c.smoothed, c.node_of_row, is_given, chances)
             for c in self.committees
         ]
+        places = [familiarity.of_places(r, labels, tested, chances) for r in remoteness]
         near = np.average(places, axis=0, weights=influences)
-        known = near * familiarity.of_table(self.features, labels >= 0, chances)
-        held_out = HeldOut.of([tested], [faded(chances[tested], known[tested])], chances.shape[1])
-        chances = faded(chances, known * familiarity.of_classes(labels[rows]))
-        chances[rows] = one_hot(labels[rows], chances.shape[1])
-        return Fit(Prediction.from_probabilities(chances), held_out, 1 - near)
+        values = familiarity.of_table(self.features, is_given, chances)
+        known = near * familiarity.with_record(values, tested, chances[tested], labels[tested])
+        held_out = HeldOut.of([tested], [faded(chances[tested], known[tested])], n_classes)
+        exposure = familiarity.exposure_of(np.dot(influences, remoteness), is_given)
+        missed = exposure * familiarity.missed_share(labels[is_given])
+        chances = faded(chances, known * (1 - missed))
+        chances[is_given] = one_hot(labels[is_given], n_classes)
+        return Fit(Prediction.from_probabilities(chances), held_out, 1 - near, exposure, missed)
 
     def _blend(
         self, labels: np.ndarray, folds: list[np.ndarray], seed: int, is_quick: bool

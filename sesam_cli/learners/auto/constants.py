@@ -4,7 +4,7 @@
 "Cost" marks a limit that keeps large tables quick, and that those tables seldom reach.
 """
 
-VERSION = 2  # Raise it whenever an answer changes, so that stored trials are not mixed with new.
+VERSION = 3  # Raise it whenever an answer changes, so that stored trials are not mixed with new.
 
 # Views of the table.
 NEIGHBOURS = 10  # For averaging features. The usual choice for Laplace learning.
@@ -29,6 +29,12 @@ PRIOR = {
 CLARITY_GAIN = 2.5  # How far clear clusters shift the prior toward Laplace learning. Tuned.
 PRIOR_SHAPE = 0.35  # Of the weights' gamma prior; below 1, a few classifiers dominate. Tuned.
 DRAWS = 1000  # Of weights from that prior. Cost.
+
+# Which committees count. See gates.py.
+AGREEMENT = 3.5  # Standard errors. Useless columns stayed below 3, and useful ones were over 8.
+COLUMN_POWER = 3  # A side's prior odds are its number of columns to this power. Tuned.
+ALL_ADMITTED = 0.3  # Of the lesser sides' odds: unrelated columns may each decide a part. By eye.
+COMPARED_ROWS = 2000  # Cost.
 
 # The first round of classifiers.
 SHARE_TRIED, GRAPH_SHARE_TRIED = 0.5, 0.3  # Of the columns, at each split of a tree. Tuned.
@@ -56,6 +62,6 @@ TWIN_PRIOR = 0.1, 0.2, 0.7  # Of the gains above 0. By eye.
 
 # From scores to probabilities.
 SIZE_DAMPING, SIZE_ROUNDS, SIZE_EVIDENCE = 0.85, 7, 0.15  # See `size_offsets`. Tuned.
-TRUST_LABELS, DOUBT = 5, 0.3  # See `as_probabilities`. Tuned for calibration error.
+TRUST_LABELS, DOUBT = 10, 0.35  # See `as_probabilities`. Tuned for log loss.
 
 POOL = 2000  # Unlabelled nodes scored in each fold, for self-training and the scores' scale. Cost.

@@ -13,11 +13,6 @@ from scipy.sparse.csgraph import connected_components
 
 from sesam_cli.learners.auto import constants as tuned
 
-AGREEMENT = 3.5  # Standard errors. Useless columns stayed below 3, and useful ones were over 8.
-COLUMN_POWER = 2  # A side's prior odds are its number of columns to this power. Tuned.
-ALL_ADMITTED = 0.3  # Of the lesser sides' odds: unrelated columns may each decide a part. By eye.
-COMPARED_ROWS = 2000  # Cost.
-
 
 def gates(
     opinions: Sequence[np.ndarray], n_columns: Sequence[float]
@@ -29,10 +24,10 @@ def gates(
     """
     agree = np.eye(len(opinions), dtype=bool)
     for one, other in combinations(range(len(opinions)), 2):
-        agree[one, other] = _agreement(opinions[one], opinions[other]) > AGREEMENT
+        agree[one, other] = _agreement(opinions[one], opinions[other]) > tuned.AGREEMENT
     n_sides, side_of = connected_components(agree, directed=False)
-    odds = np.bincount(side_of, n_columns) ** COLUMN_POWER
-    odds = np.append(odds, ALL_ADMITTED * (odds.sum() - odds.max()))
+    odds = np.bincount(side_of, n_columns) ** tuned.COLUMN_POWER
+    odds = np.append(odds, tuned.ALL_ADMITTED * (odds.sum() - odds.max()))
     turns = np.arange(tuned.DRAWS) % (n_sides + (n_sides > 1))
     admitted = (turns[:, None] == side_of) | (turns[:, None] == n_sides)
     return admitted, np.log(odds[turns] / odds.max())
