@@ -4,7 +4,8 @@
     python benchmarks/asking.py shares TABLE.csv ...     beside GraphLearning's PoissonMBO
     python benchmarks/asking.py speed                    seconds to the first and the next question
 
-Each table is fully labelled in the column `label`, and is cut to 1,200 rows at random.
+Each table is fully labelled in the column `label`. Each draw takes 85% of its rows at random, up to
+1,200: sesam chooses alike whatever the seed, so draws on the same rows would count as one.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import sys
 import tempfile
 import time
 import warnings
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -30,16 +32,16 @@ from sesam_cli.labelling.review import Triage
 from sesam_cli.learners import auto
 from sesam_cli.learners.shares import scaled, share_factors
 
-ROWS = 1200
+ROWS, SHARE, RANDOM_DRAWS = 1200, 0.85, 3
 OUR_BUDGETS, PEER_BUDGETS, PEER_BATCH = (20, 40, 80), (40, 60, 80, 120), 5
 CLASSIFIERS = {"extra trees": ExtraTreesClassifier, "logistic": LogisticRegression}
 TARGETS = {5000: (3, 0.2), 100_000: (20, 0.2)}
 
 
 class Table:
-    def __init__(self, path):
+    def __init__(self, path, seed):
         frame = pd.read_csv(path, dtype=str, keep_default_na=False)
-        frame = frame.sample(min(ROWS, len(frame)), random_state=0)
+        frame = frame.sample(min(ROWS, int(SHARE * len(frame))), random_state=seed)
         self.truth = pd.factorize(frame.pop("label"), sort=True)[0]
         self.features = encode_frame(frame)
         self.prepared = auto.prepare(self.features)
@@ -86,8 +88,11 @@ def our_answers(table, seed):
             yield "interval holds", count, is_held
         if len(sure := Triage.of(labeller.prediction.confidence, ~free).accepted):
             yield "accepted are right", count, np.mean(predicted[sure] == table.truth[sure])
-        at_random = np.random.default_rng(seed).permutation(len(free))[:count]
-        yield "sesam, random rows", count, table.score(classes_of(table.labeller(seed, at_random)))
+        for draw in range(RANDOM_DRAWS):
+            at_random = np.random.default_rng([seed, draw]).permutation(len(free))[:count]
+            score = table.score(classes_of(table.labeller(seed, at_random)))
+            yield "sesam, random rows", count, score
+            yield "chosen - random", count, table.score(predicted) - score
     yield "told to stop", count, bool(settled)
     for score in settled:
         yield "gain after that", count, table.score(predicted) - score
@@ -166,9 +171,8 @@ def shares(table, seed):
 
 def compare(measure, paths, draws):
     records = []
-    for path in paths:
-        table = Table(path)
-        records += [(path.stem, *row) for seed in range(draws) for row in measure(table, seed)]
+    for path, seed in product(paths, range(draws)):
+        records += [(path.stem, *row) for row in measure(Table(path, seed), seed)]
     frame = pd.DataFrame(records, columns=["table", "what", "labels", "value"]).astype(
         {"value": float}
     )
@@ -207,7 +211,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["choosing", "shares", "speed"])
     parser.add_argument("tables", nargs="*", type=Path)
-    parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--draws", type=int, default=5)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     if arguments.part == "speed":
