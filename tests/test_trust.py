@@ -24,6 +24,7 @@ from sesam_cli.evaluation.prediction import (
 from sesam_cli.labelling.doubts import doubtful_labels
 from sesam_cli.labelling.quality import estimate_quality
 from sesam_cli.learners import familiarity, student
+from sesam_cli.learners.auto.blend import overlap_factors
 
 PAYEES = {f"{name}{n}": name for name in ("food", "fuel", "rent") for n in range(4)}
 
@@ -117,6 +118,13 @@ def test_new_values_are_trusted_as_far_as_their_record_allows():
     assert right[6] == pytest.approx(3 / (3 + familiarity.SUSPICION)) and right[7] == 1
     assert right[0] == pytest.approx(2.5 / (2.5 + familiarity.SUSPICION))  # Less its own result.
     assert familiarity.with_record(known, tested, chances, np.arange(6) % 2)[6] == 0
+
+
+def test_committees_that_repeat_each_other_count_once():
+    truth, prediction = calibrated_world(0, [1 / 3] * 3)
+    fourfold = np.split(4 * np.log(prediction.probabilities), 5)
+    assert overlap_factors(fourfold, np.split(truth, 5), 4) == pytest.approx([0.25] * 6, abs=0.05)
+    assert overlap_factors(fourfold, np.split(truth, 5), 1) == pytest.approx([1] * 6)
 
 
 def test_a_fully_labelled_table_makes_a_calibrated_model():

@@ -26,7 +26,8 @@ TILT = 0.7  # The mean power of a class's size by which that size is corrected.
 SURPRISE = 0.03  # The share of rows that may be of any class, whatever the method expects.
 REMOTE_UNSEEN = 0.5  # At most this share of the remote rows is lost, beyond their low confidence.
 # The spread of the log of the full method's errors over a fold's; it fades past FEW_LABELS labels.
-FOLD_SPREAD, FEW_LABELS = 0.35, 150
+FOLD_SPREAD, FEW_LABELS = 0.28, 150
+CHOSEN_SPREAD = 1  # A further one if the labels were spread on purpose, and so are unlike the rest.
 
 BASELINE_ROWS, BASELINE_LABELS, BASELINE_CELLS = 1000, 50_000, 10_000_000
 TEXT_AXES = 30  # Trees lose their way among the many small axes of a text.
@@ -68,7 +69,7 @@ def estimate_quality(labels: np.ndarray, fit: Fit) -> Quality | None:
     expected = _expected(answers.probabilities, answers.labels)
     guessed = np.bincount(answers.labels % (n_classes + 1), minlength=n_classes + 1)
     # The unlabelled rows are a finite sample too.
-    cells = _with_totals(expected * _surprises(labels, fit.held_out, expected, rng), guessed)
+    cells = _with_totals(expected * _surprises(labels, fit, expected, rng), guessed)
     cells = _with_totals(rng.gamma(cells), guessed)
 
     # Some rows may be of a class that has no label: remote ones above all.
@@ -90,14 +91,14 @@ def estimate_quality(labels: np.ndarray, fit: Fit) -> Quality | None:
 
 
 def _surprises(
-    labels: np.ndarray, held_out: HeldOut, expected: np.ndarray, rng: np.random.Generator
+    labels: np.ndarray, fit: Fit, expected: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """[draw, true class, guess]: how many times the expected rows are really there.
 
     Counts are Poisson, with gamma factors shared by all mistakes, by a class, and by one cell.
     """
-    n_classes, truth = len(expected), labels[held_out.rows]
-    guesses, chances = held_out.prediction
+    n_classes, truth = len(expected), labels[fit.held_out.rows]
+    guesses, chances = fit.held_out.prediction
     observed = ROW_WORTH * confusion(truth, guesses, n_classes)
     by_quota = is_quota(np.unique(labels[labels >= 0], return_counts=True)[1])
     for _ in range(10 * by_quota):  # Among such labels, a rare class is as likely as any.
@@ -122,8 +123,8 @@ def _surprises(
     if by_quota:
         ratios *= tilt * rng.gamma(SIZE_ROWS, 1 / SIZE_ROWS, (n_draws, n_classes, 1))
     scarcity = FEW_LABELS / (FEW_LABELS + len(truth))
-    from_more_labels = rng.lognormal(0, FOLD_SPREAD * scarcity**0.5, n_draws)
-    return ratios * np.where(is_wrong, from_more_labels[:, None, None], 1)
+    spread = np.hypot(FOLD_SPREAD * scarcity**0.5, CHOSEN_SPREAD * (1 - fit.exposure))
+    return ratios * np.where(is_wrong, rng.lognormal(0, spread, (n_draws, 1, 1)), 1)
 
 
 def _guesses(guesses: np.ndarray, n_classes: int) -> np.ndarray:

@@ -127,11 +127,16 @@ class Auto:
         if is_quota(np.bincount(classes)):
             offsets = blend.size_offsets(log_odds[:: 1 + len(labels) // 20_000])
 
-        probabilities = blend.as_probabilities(log_odds + offsets, len(rows))
         # A fold is judged with weights from the other folds, or the quality estimate would flatter.
-        for fold, own, s in zip(folds, evidence, fold_scores, strict=True):
-            judged = np.tensordot(blend.posterior_mean(draws, total - own), s, 1)
-            probabilities[fold] = blend.as_probabilities(judged + offsets, len(rows))
+        judged = [
+            np.tensordot(blend.posterior_mean(draws, total - own), s, 1)
+            for own, s in zip(evidence, fold_scores, strict=True)
+        ]
+        factor, *factors = blend.overlap_factors(judged, [labels[f] for f in folds], len(priors))
+        log_odds = factor * (log_odds + offsets)
+        for fold, fold_factor, fold_odds in zip(folds, factors, judged, strict=True):
+            log_odds[fold] = fold_factor * (fold_odds + offsets)
+        probabilities = blend.as_probabilities(log_odds, len(rows))
         return probabilities, [opinion.var(axis=1).mean() + 1e-12 for opinion in opinions]
 
     def _gates(

@@ -34,6 +34,22 @@ def posterior_mean(draws: np.ndarray, total_evidence: np.ndarray) -> np.ndarray:
     return (softmax(total_evidence) @ draws).astype(np.float32)
 
 
+def overlap_factors(
+    judged: list[np.ndarray], classes: list[np.ndarray], n_committees: int
+) -> np.ndarray:
+    """What to multiply the log-odds by: the table's, and then each fold's, from the other folds.
+
+    Columns often repeat each other, as a maker and its brand do, and their sum is then too sure.
+    The draws of weights cannot undo that: few of them make every one of many weights small.
+    """
+    grid = np.linspace(-3, 2, 11)
+    factors = n_committees ** (tuned.OVERLAP_SPREAD * grid - tuned.OVERLAP)[:, None]
+    folds = [evidence(factors, s[None], c) for s, c in zip(judged, classes, strict=True)]
+    total = sum(folds, -(grid**2) / 2)
+    totals = [total, *(total - own for own in folds)]
+    return np.concatenate([posterior_mean(factors, part) for part in totals])
+
+
 def size_offsets(log_odds: np.ndarray) -> np.ndarray:
     """What to add for the classes' sizes, when the labels were a quota and do not show them.
 

@@ -61,6 +61,7 @@ TWIN_GAINS = 0, 3, 30, 500  # Each twin adds so many times its class's odds. By 
 TWIN_PRIOR = 0.1, 0.2, 0.7  # Of the gains above 0. By eye.
 
 # From scores to probabilities.
+OVERLAP, OVERLAP_SPREAD = 0.25, 0.4  # See `overlap_factors`. Tuned for log loss.
 SIZE_DAMPING, SIZE_ROUNDS, SIZE_EVIDENCE = 0.85, 7, 0.15  # See `size_offsets`. Tuned.
 TRUST_LABELS, DOUBT = 10, 0.35  # See `as_probabilities`. Tuned for log loss.
 
