@@ -21,10 +21,11 @@ from sesam_cli.evaluation.prediction import (
     confusion,
     f_measure,
 )
+from sesam_cli.graph.propagation import normalised
 from sesam_cli.labelling.doubts import doubtful_labels
 from sesam_cli.labelling.quality import estimate_quality
 from sesam_cli.learners import familiarity, student
-from sesam_cli.learners.auto.blend import overlap_factors
+from sesam_cli.learners.auto.blend import overlap_factors, weight_draws
 
 PAYEES = {f"{name}{n}": name for name in ("food", "fuel", "rent") for n in range(4)}
 
@@ -118,6 +119,11 @@ def test_new_values_are_trusted_as_far_as_their_record_allows():
     assert right[6] == pytest.approx(3 / (3 + familiarity.SUSPICION)) and right[7] == 1
     assert right[0] == pytest.approx(2.5 / (2.5 + familiarity.SUSPICION))  # Less its own result.
     assert familiarity.with_record(known, tested, chances, np.arange(6) % 2)[6] == 0
+
+
+def test_enough_draws_of_weights_silence_all_committees_but_one():
+    shares = normalised(weight_draws([np.ones(6)] * 4).reshape(-1, 4, 6).sum(axis=2))
+    assert (shares > 0.9).sum(axis=0).min() > 30
 
 
 def test_committees_that_repeat_each_other_count_once():

@@ -12,13 +12,22 @@ from sesam_cli.learners.auto import constants as tuned
 JUDGED_CELLS = 20_000  # Held-out rows times classes.
 
 
+def n_draws(n_committees: int) -> int:
+    return tuned.DRAWS * min(n_committees, 3)
+
+
 def weight_draws(priors: list[np.ndarray]) -> np.ndarray:
     """(draws, classifiers), from each committee's mean weights.
 
-    Always the same draws: they are a grid, not a source of chance.
+    Always the same draws: they are a grid, not a source of chance. Among several committees each
+    has a factor of its own, or hardly any draw would silence all the classifiers of a poor one.
     """
     rng, means = np.random.default_rng(0), np.concatenate(priors)
-    unit = rng.gamma(tuned.PRIOR_SHAPE, 1 / tuned.PRIOR_SHAPE, (tuned.DRAWS, len(means)))
+    count, rivals = n_draws(len(priors)), len(priors) - 1
+    unit = rng.gamma(tuned.PRIOR_SHAPE, 1 / tuned.PRIOR_SHAPE, (count, len(means)))
+    if variance := min(tuned.RIVAL_VARIANCE * rivals, tuned.MOST_VARIANCE):
+        factors = rng.gamma(1 / variance, variance, (count, len(priors)))
+        unit *= np.repeat(factors, [*map(len, priors)], axis=1)
     return (unit * means).astype(np.float32)
 
 
