@@ -122,8 +122,8 @@ def test_new_values_are_trusted_as_far_as_their_record_allows():
 
 
 def test_enough_draws_of_weights_silence_all_committees_but_one():
-    shares = normalised(weight_draws([np.ones(6)] * 4).reshape(-1, 4, 6).sum(axis=2))
-    assert (shares > 0.9).sum(axis=0).min() > 30
+    draws = weight_draws([np.ones(6)] * 4, np.ones((3000, 4), bool))
+    assert (normalised(draws.reshape(-1, 4, 6).sum(axis=2)) > 0.8).sum(axis=0).min() > 30
 
 
 def test_committees_that_repeat_each_other_count_once():

@@ -113,7 +113,7 @@ class Auto:
         fold_scores = self._held_out_scores(labels, folds, seed)
         priors = [c.prior(s) for c, s in zip(self.committees, scores, strict=True)]
         admitted, log_prior = self._gates(labels, priors, scores)
-        draws = blend.weight_draws(priors) * np.repeat(admitted, [*map(len, priors)], axis=1)
+        draws = blend.weight_draws(priors, admitted)
         evidence = [
             blend.evidence(draws, s, labels[f]) for s, f in zip(fold_scores, folds, strict=True)
         ]

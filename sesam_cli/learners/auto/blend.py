@@ -12,23 +12,17 @@ from sesam_cli.learners.auto import constants as tuned
 JUDGED_CELLS = 20_000  # Held-out rows times classes.
 
 
-def n_draws(n_committees: int) -> int:
-    return tuned.DRAWS * min(n_committees, 3)
+def weight_draws(priors: list[np.ndarray], admitted: np.ndarray) -> np.ndarray:
+    """(draws, classifiers), from each committee's mean weights, and whom each draw admits.
 
-
-def weight_draws(priors: list[np.ndarray]) -> np.ndarray:
-    """(draws, classifiers), from each committee's mean weights.
-
-    Always the same draws: they are a grid, not a source of chance. Among several committees each
-    has a factor of its own, or hardly any draw would silence all the classifiers of a poor one.
+    Always the same draws: they are a grid, not a source of chance. The admitted committees share
+    the say unequally, or hardly any draw would silence all the classifiers of a poor one.
     """
     rng, means = np.random.default_rng(0), np.concatenate(priors)
-    count, rivals = n_draws(len(priors)), len(priors) - 1
-    unit = rng.gamma(tuned.PRIOR_SHAPE, 1 / tuned.PRIOR_SHAPE, (count, len(means)))
-    if variance := min(tuned.RIVAL_VARIANCE * rivals, tuned.MOST_VARIANCE):
-        factors = rng.gamma(1 / variance, variance, (count, len(priors)))
-        unit *= np.repeat(factors, [*map(len, priors)], axis=1)
-    return (unit * means).astype(np.float32)
+    unit = rng.gamma(tuned.PRIOR_SHAPE, 1 / tuned.PRIOR_SHAPE, (len(admitted), len(means)))
+    says = admitted * rng.gamma(tuned.SAY_SHAPE / len(priors), size=admitted.shape).clip(1e-9)
+    says *= admitted.sum(axis=1, keepdims=True) / says.sum(axis=1, keepdims=True)
+    return (unit * means * np.repeat(says, [*map(len, priors)], axis=1)).astype(np.float32)
 
 
 def evidence(draws: np.ndarray, scores: np.ndarray, classes: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ PRIOR = {
 }
 CLARITY_GAIN = 2.5  # How far clear clusters shift the prior toward Laplace learning. Tuned.
 PRIOR_SHAPE = 0.35  # Of the weights' gamma prior; below 1, a few classifiers dominate. Tuned.
-RIVAL_VARIANCE, MOST_VARIANCE = 0.5, 2  # Of a committee's factor: per rival, and in all. Tuned.
+SAY_SHAPE = 3  # Of the Dirichlet prior on the committees' say, over all of them. Tuned.
 DRAWS = 1000  # Of weights from that prior, for each of up to three committees. Cost.
 
 # Which committees count. See gates.py.

@@ -12,7 +12,6 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from sesam_cli.learners.auto import constants as tuned
-from sesam_cli.learners.auto.blend import n_draws
 
 
 def gates(
@@ -29,7 +28,7 @@ def gates(
     n_sides, side_of = connected_components(agree, directed=False)
     odds = np.bincount(side_of, n_columns) ** tuned.COLUMN_POWER
     odds = np.append(odds, tuned.ALL_ADMITTED * (odds.sum() - odds.max()))
-    turns = np.arange(n_draws(len(opinions))) % (n_sides + (n_sides > 1))
+    turns = np.arange(tuned.DRAWS * min(len(opinions), 3)) % (n_sides + (n_sides > 1))
     admitted = (turns[:, None] == side_of) | (turns[:, None] == n_sides)
     return admitted, np.log(odds[turns] / odds.max())
 
