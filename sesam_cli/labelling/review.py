@@ -35,9 +35,10 @@ class Triage(NamedTuple):
             return f"No prediction is sure enough to accept at about {ACCURACY:.0%} right."
         sure = confidence[self.accepted]
         return (
-            f"{len(sure):,} predictions can be accepted, at about {min(sure.mean(), 0.99):.0%} "
-            f"right (confidence from {np.floor(100 * sure.min()) / 100:.2f}); "
-            f"{len(self.doubtful):,} need a look."
+            f"{len(sure):,} prediction{'s' * (len(sure) > 1)} can be accepted, at about "
+            f"{min(sure.mean(), 0.99):.0%} right "
+            f"(confidence from {np.floor(100 * sure.min()) / 100:.2f}); "
+            f"{len(self.doubtful):,} need{'s' * (len(self.doubtful) == 1)} a look."
         )
 
 
