@@ -50,11 +50,11 @@ paper: $(READY)
 		$(PUBLIC:%=configs/size/%-size.yaml) --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
 	$(BIN)/sesam report
 
-# The paper's experiments in results/, with all of Mushroom's repeats.
+# The paper's experiments in results/, with ten of USPS's repeats.
 reproduction: $(READY)
 	$(BIN)/sesam run $(patsubst %,configs/%.yaml,$(wordlist 1,5,$(PUBLIC))) configs/tsne/*.yaml \
 		configs/reduced/*.yaml --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
-	$(BIN)/sesam run $(patsubst %,configs/size/%-size.yaml,$(wordlist 1,4,$(PUBLIC))) \
+	$(BIN)/sesam run configs/usps.yaml $(patsubst %,configs/size/%-size.yaml,$(wordlist 1,4,$(PUBLIC))) \
 		--set repeats=10 --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
 	$(BIN)/sesam run configs/choices/*.yaml --results results/choices --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
 	$(BIN)/sesam report
