@@ -114,11 +114,9 @@ class Auto:
         priors = [c.prior(s) for c, s in zip(self.committees, scores, strict=True)]
         admitted, log_prior = self._gates(labels, priors, scores)
         draws = blend.weight_draws(priors, admitted)
-        evidence = [
-            blend.evidence(draws, s, labels[f]) for s, f in zip(fold_scores, folds, strict=True)
-        ]
-        total = sum(evidence, log_prior)
-        weights = np.split(blend.posterior_mean(draws, total), np.cumsum([*map(len, priors)])[:-1])
+        fold_classes = [labels[fold] for fold in folds]
+        means, *fold_means = blend.posterior_means(draws, log_prior, fold_scores, fold_classes)
+        weights = np.split(means, np.cumsum([*map(len, priors)])[:-1])
         opinions = [np.tensordot(w, s, 1) for w, s in zip(weights, scores, strict=True)]
         log_odds = np.zeros((len(labels), classes.max() + 1), np.float32)
         for opinion, committee in zip(opinions, self.committees, strict=True):
@@ -127,12 +125,8 @@ class Auto:
         if is_quota(np.bincount(classes)):
             offsets = blend.size_offsets(log_odds[:: 1 + len(labels) // 20_000])
 
-        # A fold is judged with weights from the other folds, or the quality estimate would flatter.
-        judged = [
-            np.tensordot(blend.posterior_mean(draws, total - own), s, 1)
-            for own, s in zip(evidence, fold_scores, strict=True)
-        ]
-        factor, *factors = blend.overlap_factors(judged, [labels[f] for f in folds], len(priors))
+        judged = [np.tensordot(w, s, 1) for w, s in zip(fold_means, fold_scores, strict=True)]
+        factor, *factors = blend.overlap_factors(judged, fold_classes, len(priors))
         log_odds = factor * (log_odds + offsets)
         for fold, fold_factor, fold_odds in zip(folds, factors, judged, strict=True):
             log_odds[fold] = fold_factor * (fold_odds + offsets)

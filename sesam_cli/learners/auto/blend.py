@@ -25,16 +25,25 @@ def weight_draws(priors: list[np.ndarray], admitted: np.ndarray) -> np.ndarray:
     return (unit * means * np.repeat(says, [*map(len, priors)], axis=1)).astype(np.float32)
 
 
-def evidence(draws: np.ndarray, scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
+def posterior_means(
+    draws: np.ndarray, log_prior: np.ndarray, scores: list[np.ndarray], classes: list[np.ndarray]
+) -> np.ndarray:
+    """The mean draw given all the folds' `scores` and `classes`, and then without each fold.
+
+    A fold is judged with weights from the other folds, or the quality estimate would flatter.
+    """
+    folds = [_evidence(draws, s, c) for s, c in zip(scores, classes, strict=True)]
+    total = sum(folds, log_prior)
+    totals = [total, *(total - own for own in folds)]
+    return np.array([softmax(part) @ draws for part in totals], np.float32)
+
+
+def _evidence(draws: np.ndarray, scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Each draw's log-likelihood of one fold's classes, given scores [classifier, row, class]."""
     step = 1 + scores[0].size * 5 // JUDGED_CELLS
     scores, classes = scores[:, ::step], classes[::step]
     log_chances = log_softmax(np.tensordot(draws, scores, 1), axis=2)
     return log_chances[:, np.arange(len(classes)), classes].sum(axis=1, dtype=float)
-
-
-def posterior_mean(draws: np.ndarray, total_evidence: np.ndarray) -> np.ndarray:
-    return (softmax(total_evidence) @ draws).astype(np.float32)
 
 
 def overlap_factors(
@@ -47,10 +56,7 @@ def overlap_factors(
     """
     grid = np.linspace(-3, 2, 11)
     factors = n_committees ** (tuned.OVERLAP_SPREAD * grid - tuned.OVERLAP)[:, None]
-    folds = [evidence(factors, s[None], c) for s, c in zip(judged, classes, strict=True)]
-    total = sum(folds, -(grid**2) / 2)
-    totals = [total, *(total - own for own in folds)]
-    return np.concatenate([posterior_mean(factors, part) for part in totals])
+    return posterior_means(factors, -(grid**2) / 2, [s[None] for s in judged], classes)[:, 0]
 
 
 def size_offsets(log_odds: np.ndarray) -> np.ndarray:
