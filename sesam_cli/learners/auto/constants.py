@@ -64,6 +64,6 @@ TWIN_PRIOR = 0.1, 0.2, 0.7  # Of the gains above 0. By eye.
 # From scores to probabilities.
 OVERLAP, OVERLAP_SPREAD = 0.25, 0.4  # See `overlap_factors`. Tuned for log loss.
 SIZE_DAMPING, SIZE_ROUNDS, SIZE_EVIDENCE = 0.85, 7, 0.15  # See `size_offsets`. Tuned.
-TRUST_LABELS, DOUBT = 10, 0.35  # See `as_probabilities`. Tuned for log loss.
+TRUST_LABELS, DOUBT = 10, 0.35  # See `as_probabilities`. Tuned for log loss, and by eye.
 
 POOL = 2000  # Unlabelled nodes scored in each fold, for self-training and the scores' scale. Cost.
