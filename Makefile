@@ -1,5 +1,5 @@
-# Every target sets up what it needs, in .venv. Only Python 3.11+ and make are assumed.
-PYTHON ?= python3
+# Every target sets up what it needs, in .venv. Only Python and make are assumed.
+PYTHON ?= python$(shell cat .python-version)
 SESAM_DATA_DIR ?= datasets
 BIN := .venv/bin
 READY := .venv/.ready
@@ -9,8 +9,8 @@ PUBLIC := sonar landsat waveform spambase mushroom botswana usps coil20
 
 install: $(READY)
 
-$(READY): pyproject.toml requirements.lock
-	$(PYTHON) -m venv .venv
+$(READY): .python-version pyproject.toml requirements.lock
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.lock -e .
 	$(BIN)/python -m compileall -q sesam_cli
@@ -64,5 +64,5 @@ fuzz: $(READY)
 	ulimit -d 4000000 && SESAM_FUZZ_SECONDS=600 $(BIN)/pytest -q -n 3 -rP tests/test_fuzz.py
 
 lock: $(READY)
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header \
+	$(BIN)/uv pip compile --quiet --universal --upgrade --extra dev --no-header \
 		--no-annotate pyproject.toml -o requirements.lock

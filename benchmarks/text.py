@@ -93,7 +93,7 @@ def peer_inputs(table, features):
 def logistic(points, truth, rows, strength):
     if sparse.issparse(points):  # Terms that no label has get no weight.
         points = points[:, np.unique(points[rows].indices)]
-    model = LogisticRegression(C=strength, class_weight="balanced", tol=1e-3)
+    model = LogisticRegression(alpha=1 / strength, class_weight="balanced", tol=1e-3)
     return score(truth, model.fit(points[rows], truth[rows]).predict(points), rows)
 
 

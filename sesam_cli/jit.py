@@ -5,17 +5,15 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^from (sesam_cli[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
-def compiled(**options: Any) -> Callable[[Function], Function]:
+def compiled[Function: Callable[..., Any]](**options: Any) -> Callable[[Function], Function]:
     """Compile with numba, free of the GIL, and cached wherever a cache can be written."""
 
     def decorate(function: Function) -> Function:
@@ -46,7 +44,7 @@ def _source_digest(module: str) -> str:
     return hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()[:12]
 
 
-def helper(function: Function, inline: bool = False) -> Function:
+def helper[Function: Callable[..., Any]](function: Function, inline: bool = False) -> Function:
     """Compile a function for compiled callers only. It cannot allocate or count references."""
     jit: Any = numba.njit
     return jit(
@@ -59,6 +57,6 @@ def helper(function: Function, inline: bool = False) -> Function:
     )
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A helper that LLVM merges into its caller."""
     return helper(function, inline=True)

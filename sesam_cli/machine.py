@@ -5,14 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import psutil
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -33,7 +30,7 @@ def memory_bytes() -> int:
     return min(limits)
 
 
-def in_threads(
+def in_threads[Item, Result](
     function: Callable[[Item], Result],
     items: Iterable[Item],
     threads: int,

@@ -4,14 +4,12 @@ import re
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
 
 from sesam_cli.errors import InputError, suggest
-
-Model = TypeVar("Model", bound=BaseModel)
 
 MAX_BYTES = 256 * 1024
 MAX_VALUES = 50_000  # With aliases written out: a few nested ones can stand for billions.
@@ -112,7 +110,7 @@ def grouped(flat: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-def validated(model: type[Model], values: Any, origin: str = "") -> Model:
+def validated[Model: BaseModel](model: type[Model], values: Any, origin: str = "") -> Model:
     try:
         return model.model_validate(values)
     except ValidationError as error:

@@ -136,7 +136,7 @@ def test_a_supervised_plug_in_gets_the_same_draw_and_only_its_labelled_rows():
     entry = {
         "name": "mine",
         "estimator": "sklearn.linear_model.LogisticRegression",
-        "params": {"C": 9},
+        "params": {"alpha": 0.1},
     }
     assert "labelled rows only" in sesam("run", write_config(methods=[entry])).stderr
     features, truth = blobs()
@@ -144,7 +144,7 @@ def test_a_supervised_plug_in_gets_the_same_draw_and_only_its_labelled_rows():
     for row in trials():
         seen = draw_labels(truth, int(row["labels_per_class"]), 0, int(row["repeat"])) >= 0
         predicted = (
-            LogisticRegression(C=9).fit(features[seen], truth[seen]).predict(features[~seen])
+            LogisticRegression(alpha=0.1).fit(features[seen], truth[seen]).predict(features[~seen])
         )
         expected = f1_score(truth[~seen], predicted, average="weighted")
         assert float(row["f_measure"]) == pytest.approx(expected)

@@ -69,7 +69,9 @@ def test_every_metric_is_scikit_learns_and_every_method_has_the_same_draw(n_clas
         assert draws.setdefault(trial.budget, draw) == draw
         assert not set(found.labelled) & set(found.scored)
         confidence = chances[np.arange(len(truth)), predicted]
-        right, sure = calibration_curve(predicted == truth, confidence, n_bins=10, pos_label=True)
+        right, sure = calibration_curve(
+            predicted == truth, confidence, n_bins=10, strategy="uniform", pos_label=True
+        )
         sizes = np.histogram(-confidence, -np.linspace(0, 1, 11)[::-1])[0][::-1]
         ranked = chances[:, 1] if n_classes == 2 else chances
         expected = {

@@ -68,6 +68,7 @@ def published(name, revision=None):
 
 def label_with_hub(port):
     hub = {"HF_ENDPOINT": f"http://127.0.0.1:{port}", "HF_HOME": "hub", "NO_PROXY": "127.0.0.1"}
+    hub |= dict.fromkeys(("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"), "1500000000")
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("HF_", "SESAM_TEXT"))}
     run = subprocess.run(
         [*SESAM, *LABEL], env=inherited | hub, capture_output=True, text=True, timeout=120

@@ -132,9 +132,13 @@ def test_a_sweep_equals_separate_runs_and_shares_its_search(monkeypatch):
 
 
 def test_a_swept_parameter_reaches_the_estimators_that_have_it():
-    config = write_config(methods=["logistic", "extra_trees"], sweep={"params.C": [1e-3, 1]})
+    config = write_config(methods=["logistic", "extra_trees"], sweep={"params.alpha": [1e-3, 1]})
     names = lineups(*load_configs([Path(config)]))[False].methods
-    assert list(names) == ["logistic[params.C=0.001]", "logistic[params.C=1]", "extra_trees"]
+    assert list(names) == [
+        "logistic[params.alpha=0.001]",
+        "logistic[params.alpha=1]",
+        "extra_trees",
+    ]
 
 
 def test_a_config_may_be_a_dict_and_a_failure_raises():

@@ -191,6 +191,6 @@ def test_a_method_that_is_often_sure_and_wrong_casts_no_doubt_on_labels():
 def test_the_students_linear_model_is_logistic_regression():
     features, truth = blobs(300, spread=1.5)
     slopes, intercept = student._logistic(features, np.eye(3)[truth])
-    strength = 1 / (student.LINEAR_PENALTY * features.var(axis=0).mean() * 300)
-    peer = LogisticRegression(C=strength).fit(features, truth).predict_proba(features)
+    penalty = student.LINEAR_PENALTY * features.var(axis=0).mean() * 300
+    peer = LogisticRegression(alpha=penalty).fit(features, truth).predict_proba(features)
     np.testing.assert_allclose(softmax(features @ slopes + intercept, axis=1), peer, atol=0.01)

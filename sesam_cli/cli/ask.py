@@ -53,7 +53,7 @@ def ask(**options: Any) -> None:
     finish(result, **options)
 
 
-def _introduce(result: "Labelling", journal: "Journal") -> None:
+def _introduce(result: Labelling, journal: Journal) -> None:
     table, target = result.data.table, result.data.target.name
     if not table.has(target) and not result.data.target.classes and not journal.answers:
         others = suggest(target, table.names, "Its columns")

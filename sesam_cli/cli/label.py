@@ -141,7 +141,7 @@ def begin(
     explain: bool,
     needs_labels: bool = True,
     **reading: Any,
-) -> "Labelling":
+) -> Labelling:
     """Check `label_options`, read the table, and teach a labeller the labels in it."""
     _collect_garbage_rarely()
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
@@ -161,13 +161,13 @@ def begin(
 
 
 def finish(
-    result: "Labelling",
+    result: Labelling,
     output: Path | None,
     save: Path | None,
     report: Path | None,
     unlabelled: Sequence[str],
     explain: bool,
-    dates: "DateOrder | None",
+    dates: DateOrder | None,
     **_: Any,
 ) -> None:
     """Write all that `label_options` ask for, and print the summary."""
@@ -225,7 +225,7 @@ def predict(
         say(note)
 
 
-def _reading(columns: Sequence[str], **options: Any) -> "Reading":
+def _reading(columns: Sequence[str], **options: Any) -> Reading:
     from sesam_cli.tables.reading import Reading, parse_kinds
 
     return Reading(columns=parse_kinds(columns), **options)
@@ -260,7 +260,7 @@ def _check_paths(inputs: Sequence[Path], outputs: Sequence[Path | None]) -> None
             raise InputError(f"Cannot write {path}: {nearest} is read-only, or is not a folder.")
 
 
-def _deliver(table: "Table", answers: "Answers", output: Path | None) -> None:
+def _deliver(table: Table, answers: Answers, output: Path | None) -> None:
     from sesam_cli.files import whole_file
     from sesam_cli.tables.writing import write_table
     from sesam_cli.tables.writing.backup import back_up_if_edited

@@ -55,9 +55,7 @@ def download_progress(name: str) -> Iterator[_DownloadBar]:
 
 
 @contextmanager
-def trial_progress(
-    n_trials: int, work: float, seconds: float
-) -> Iterator[Callable[["Tally"], None]]:
+def trial_progress(n_trials: int, work: float, seconds: float) -> Iterator[Callable[[Tally], None]]:
     """Time left starts from the forecast `seconds`, then follows the measured pace."""
     started = logged = time.monotonic()
     pace = seconds / work
@@ -65,7 +63,7 @@ def trial_progress(
     with _bar(TextColumn("{task.description}")) as progress:
         task = progress.add_task("", total=work)
 
-        def watch(tally: "Tally") -> None:
+        def watch(tally: Tally) -> None:
             nonlocal logged, pace, last_done
             now, done = time.monotonic(), min(work, tally.work_done + tally.work_under_way)
             if done > last_done and now > started + 5:

@@ -1,6 +1,7 @@
 """A graph that someone else has made."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ def read_graph(path: Path, n_rows: int) -> Any:
     """A sparse npz, a dense npy, Matrix Market, or lines of two rows and perhaps a weight."""
     from scipy.io import mmread
 
-    readers = {".npz": sparse.load_npz, ".npy": load_numpy, ".mtx": mmread}
+    readers = {".npz": sparse.load_npz, ".npy": load_numpy, ".mtx": partial(mmread, spmatrix=False)}
     if reader := readers.get(unpacked_name(path).suffix.lower()):
         return reader(path)
     # Without a header, which starts with a letter.

@@ -56,7 +56,7 @@ class DatasetChoice(Settings):
         return entry
 
     @model_validator(mode="after")
-    def _is_complete(self) -> "DatasetChoice":
+    def _is_complete(self) -> DatasetChoice:
         if self.is_registered:
             source(str(self.name))
         elif (self.path is None) == (self.openml is None):

@@ -29,7 +29,7 @@ class Dataset:
     source: str = ""
     sha256: str = ""  # Of each of its files.
     graph: sparse.csr_array | None = None
-    table: "TypedTable | None" = None  # What the features were made from, unless plain numbers.
+    table: TypedTable | None = None  # What the features were made from, unless plain numbers.
 
     @cached_property
     def fingerprint(self) -> str:

@@ -91,7 +91,7 @@ def mat(path: Path, names: Names) -> Contents:
     from scipy.io import loadmat
 
     try:
-        arrays = loadmat(path, squeeze_me=True, appendmat=False)
+        arrays = loadmat(path, squeeze_me=True, appendmat=False, spmatrix=False)
     except NotImplementedError as error:
         raise InputError("this is MATLAB's format 7.3. Save it with -v7.") from error
     return _by_name({name: a for name, a in arrays.items() if not name.startswith("__")}, names)

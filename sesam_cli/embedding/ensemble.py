@@ -48,7 +48,7 @@ class Order(NamedTuple):
         labels = b"" if self.schedule == "unsupervised" else self.labels.tobytes()
         return Key(self.settings.of_one_member(), self.schedule, (self.repeat, labels))
 
-    def start(self) -> "Order":
+    def start(self) -> Order:
         """The ensemble from which SEQ goes on."""
         return self._replace(schedule="unsupervised")
 

@@ -23,7 +23,7 @@ def gpu_memory() -> int:
     query = ["nvidia-smi", "--query-gpu=index,uuid,memory.free", "--format=csv,noheader,nounits"]
     try:
         answer = subprocess.run(query, capture_output=True, text=True, timeout=20, check=True)
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return 0
     cards = [line.split(", ") for line in answer.stdout.splitlines() if line.count(", ") == 2]
     for index, uuid, free in cards:

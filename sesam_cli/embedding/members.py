@@ -22,7 +22,7 @@ class Member:
     shuffle_key: int
     losses: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
 
-    def trained(self, layers: Iterable[np.ndarray], losses: np.ndarray) -> "Member":
+    def trained(self, layers: Iterable[np.ndarray], losses: np.ndarray) -> Member:
         """This member after the further epochs that `losses` describes."""
         copies = tuple(layer.copy() for layer in layers)
         return Member(copies, self.shuffle_key, np.vstack([self.losses, losses]))

@@ -35,7 +35,7 @@ class EnsembleSettings(Settings):
             raise ValueError("the lower share of the features comes first")
         return shares
 
-    def of_one_member(self) -> "EnsembleSettings":
+    def of_one_member(self) -> EnsembleSettings:
         """Equal for ensembles that share their members."""
         return self.model_copy(update={"size": 1})
 

@@ -10,7 +10,7 @@ class Prediction(NamedTuple):
     probabilities: np.ndarray  # (rows, classes); zeros where it has none
 
     @classmethod
-    def from_probabilities(cls, probabilities: np.ndarray) -> "Prediction":
+    def from_probabilities(cls, probabilities: np.ndarray) -> Prediction:
         labels = np.where(probabilities.any(axis=1), probabilities.argmax(axis=1), -1)
         return cls(labels, probabilities)
 
@@ -19,7 +19,7 @@ class Prediction(NamedTuple):
         """The chance of each row's class; 0 if it has none."""
         return np.where(self.labels >= 0, self.probabilities.max(axis=1, initial=0), 0)
 
-    def among(self, classes: np.ndarray, n_classes: int) -> "Prediction":
+    def among(self, classes: np.ndarray, n_classes: int) -> Prediction:
         """The same answers, where class i is number `classes[i]` of a longer list."""
         probabilities = np.zeros((len(self.labels), n_classes))
         probabilities[:, classes] = self.probabilities
@@ -35,7 +35,7 @@ class HeldOut(NamedTuple):
     @classmethod
     def of(
         cls, folds: list[np.ndarray], probabilities: list[np.ndarray], n_classes: int
-    ) -> "HeldOut":
+    ) -> HeldOut:
         stacked = np.vstack([np.empty((0, n_classes)), *probabilities])
         return cls(
             np.concatenate([np.empty(0, int), *folds]), Prediction.from_probabilities(stacked)

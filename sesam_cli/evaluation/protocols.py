@@ -36,7 +36,7 @@ class Budget(NamedTuple):
         return wordings[self.kind].format(f"{self.amount:.12g}")
 
     @classmethod
-    def parse(cls, text: str) -> "Budget":
+    def parse(cls, text: str) -> Budget:
         """The reverse of `str`, for all but labels per class."""
         if text == "given":
             return cls("given")

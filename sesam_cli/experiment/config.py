@@ -64,7 +64,7 @@ class Variant(StageKeys):
         return {"name": entry} if isinstance(entry, str) else entry
 
     @model_validator(mode="after")
-    def _has_a_base(self) -> "Variant":
+    def _has_a_base(self) -> Variant:
         if self.base not in METHODS:
             hint = " Or say in 'method' which one it starts from." * bool(self.own_keys())
             raise ValueError(
@@ -123,7 +123,7 @@ class Config(StageKeys):
         return [value] if isinstance(value, str | int | float | dict) else value
 
     @model_validator(mode="after")
-    def _is_possible(self) -> "Config":
+    def _is_possible(self) -> Config:
         for name, count in Counter(variant.name for variant in self.methods).items():
             if count > 1:
                 raise ValueError(

@@ -91,7 +91,7 @@ class Run:
                 stack.enter_context(locked_store(self.results / e.file.name, e.plans))
                 for e in experiments
             ]
-            outlooks = list(map(self._outlook, experiments, stores))
+            outlooks = list(map(self._outlook, experiments, stores, strict=True))
             if executor is local:
                 local.start([unit for o in outlooks for group in o.units for unit in group])
             self.audience.say(f"Engine: {executor.describe()}")

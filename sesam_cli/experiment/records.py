@@ -84,7 +84,7 @@ class Plan(Settings):
             for name, method in self.methods.items()
         }
 
-    def conflict(self, other: "Plan") -> str | None:
+    def conflict(self, other: Plan) -> str | None:
         """What stops the two plans' trials from being pooled, if anything."""
         ours, theirs = ((d.name, d.fingerprint, d.classes) for d in (self.dataset, other.dataset))
         if ours != theirs:
@@ -134,7 +134,7 @@ class Trial(Settings):
     settings: Annotated[str, Field(pattern=r"^s[0-9a-f]{15}$")]
 
     @model_validator(mode="after")
-    def _has_one_budget(self) -> "Trial":
+    def _has_one_budget(self) -> Trial:
         if (self.labels is None) == (self.labels_per_class is None):
             raise ValueError("expected either labels_per_class or labels")
         return self

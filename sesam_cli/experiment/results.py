@@ -42,7 +42,7 @@ class Folder:
     manifest: Manifest
     trials: dict[TrialKey, Trial]  # Under any settings.
 
-    def datasets(self) -> list["Results"]:
+    def datasets(self) -> list[Results]:
         versions, skipped = self.manifest.versions, self.manifest.skipped
         return [
             Results(self.path, plan, self.trials, versions, skipped) for plan in self.manifest.plans

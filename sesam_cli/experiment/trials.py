@@ -33,7 +33,7 @@ class Failure(NamedTuple):
     traceback: str
 
     @classmethod
-    def of(cls, method: str, error: BaseException) -> "Failure":
+    def of(cls, method: str, error: BaseException) -> Failure:
         return cls(
             method, f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error))
         )

@@ -44,7 +44,7 @@ class Worker:
         """Its next message. The first says that it is ready."""
         try:
             return pickle.load(self._process.stdout)
-        except (EOFError, pickle.UnpicklingError):
+        except EOFError, pickle.UnpicklingError:
             status = self._process.wait()
             raise ChildProcessError(f"the process that ran it ended with status {status}") from None
 

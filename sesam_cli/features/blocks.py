@@ -43,7 +43,7 @@ class Block:
 class Features:
     n_rows: int
     blocks: list[Block]
-    encoding: "Encoding"
+    encoding: Encoding
     left_out: dict[str, str] = field(default_factory=dict)  # Each such column, and why.
     remarks: list[str] = field(default_factory=list)
 
@@ -51,14 +51,14 @@ class Features:
         """What was decided, column by column."""
         return self.remarks
 
-    def take(self, rows: np.ndarray) -> "Features":
+    def take(self, rows: np.ndarray) -> Features:
         """Of some rows, given by their positions."""
         return replace(self, n_rows=len(rows), blocks=[block.take(rows) for block in self.blocks])
 
-    def only(self, *kinds: Kind) -> "Features":
+    def only(self, *kinds: Kind) -> Features:
         return replace(self, blocks=[block for block in self.blocks if block.kind in kinds])
 
-    def without(self, *kinds: Kind) -> "Features":
+    def without(self, *kinds: Kind) -> Features:
         return replace(self, blocks=[block for block in self.blocks if block.kind not in kinds])
 
     @property

@@ -84,7 +84,7 @@ class Encoding:
         return {"encoders": described, "missing": list(self.missing)}, arrays
 
     @classmethod
-    def load(cls, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Encoding":
+    def load(cls, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Encoding:
         """Raises ValueError, KeyError or TypeError if they are not what `dump` gives."""
         parts: dict[str, dict[str, np.ndarray]] = {}
         for key, array in arrays.items():
@@ -101,7 +101,7 @@ class Encoding:
         return cls(tuple(encoders), tuple(map(str, description["missing"])), imputer)
 
     @classmethod
-    def from_format_1(cls, columns: Sequence[Mapping[str, Any]]) -> "Encoding":
+    def from_format_1(cls, columns: Sequence[Mapping[str, Any]]) -> Encoding:
         """Such a model knows no units, flags or ranges, and fills gaps with the median."""
         kept = {"number": ["mark", "fill"], "date": ["order", "fill"], "category": ["levels"]}
         encoders = [

@@ -21,7 +21,7 @@ class Imputer:
     weights: np.ndarray  # (columns, columns): row j predicts column j, and has a 0 at j.
 
     @classmethod
-    def fit(cls, blocks: list[Block]) -> "Imputer | None":
+    def fit(cls, blocks: list[Block]) -> Imputer | None:
         measures = _measures(blocks)
         if not 1 < len(measures) <= MOST_COLUMNS:
             return None

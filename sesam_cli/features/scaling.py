@@ -11,7 +11,7 @@ class MinMax:
     span: np.ndarray
 
     @classmethod
-    def fit(cls, features: np.ndarray) -> "MinMax":
+    def fit(cls, features: np.ndarray) -> MinMax:
         low = features.min(axis=0).astype(float)
         span = features.max(axis=0) - low
         return cls(low, np.where(span > 0, span, 1))  # A constant column becomes 0.

@@ -13,6 +13,7 @@ from sesam_cli.errors import InputError, listing
 TOKENIZER, CONFIG = "tokenizer.json", "config.json"
 WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", "model.safetensors")
 PATIENCE = 5  # Seconds until the first bytes of a model must arrive.
+LONGEST_TIMEOUT = 86_400  # Seconds. The hub's client cannot connect with one of over 24 days.
 
 
 class HubUnreachableError(InputError):
@@ -32,7 +33,10 @@ def find_model(name: str, revision: str | None) -> ModelFiles:
     if folder.is_dir():
         return ModelFiles(folder, _best_weights(name, _files_in(folder)), None)
     import huggingface_hub as hub
+    from huggingface_hub import constants
 
+    for key in "HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT":  # Mirrors ask for huge ones.
+        setattr(constants, key, min(getattr(constants, key), LONGEST_TIMEOUT))
     try:
         cached = hub.try_to_load_from_cache(name, TOKENIZER, revision=revision)
         if isinstance(cached, str) and set(WEIGHTS) & set(_files_in(Path(cached).parent)):

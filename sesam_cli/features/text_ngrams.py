@@ -38,7 +38,7 @@ class Counts:
     matrix: sparse.csr_array  # (texts, terms)
 
     @classmethod
-    def of(cls, texts: pa.Array) -> "Counts":
+    def of(cls, texts: pa.Array) -> Counts:
         """Each distinct word is cut into n-grams once."""
         split = words_of(texts)
         words = split.flatten().dictionary_encode()

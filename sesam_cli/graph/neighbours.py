@@ -24,7 +24,7 @@ class Neighbours(NamedTuple):
     indices: np.ndarray
     distances: np.ndarray
 
-    def first(self, k: int) -> "Neighbours":
+    def first(self, k: int) -> Neighbours:
         return Neighbours(self.indices[:, :k], self.distances[:, :k])
 
 

@@ -35,7 +35,7 @@ class Labelling:
         named: Sequence[str] = (),
         shares: Mapping[str, float] | None = None,
         **options: Any,
-    ) -> "Labelling":
+    ) -> Labelling:
         """`named` are classes that may have no label yet. `options` are the labeller's."""
         target = data.target
         classes = {class_key(name): name for name in target.classes}

@@ -55,7 +55,7 @@ class Model:
     encoding: Encoding
 
     @classmethod
-    def of(cls, result: "Labelling", unlabelled: Sequence[str]) -> "Model":
+    def of(cls, result: Labelling, unlabelled: Sequence[str]) -> Model:
         data, labeller = result.data, result.labeller
         student = Student.fit(data.features, labeller.prediction, labeller.seed, labeller.threads)
         description = Description(

@@ -41,7 +41,7 @@ class Estimate(NamedTuple):
     high: float
 
     @classmethod
-    def of(cls, draws: np.ndarray) -> "Estimate":
+    def of(cls, draws: np.ndarray) -> Estimate:
         return cls(*np.quantile(draws, [0.5, 0.05, 0.95]).tolist())
 
     def __str__(self) -> str:

@@ -21,7 +21,7 @@ class Triage(NamedTuple):
     doubtful: np.ndarray
 
     @classmethod
-    def of(cls, confidence: np.ndarray, is_given: np.ndarray) -> "Triage":
+    def of(cls, confidence: np.ndarray, is_given: np.ndarray) -> Triage:
         rows = np.flatnonzero(~is_given)
         rows = rows[np.argsort(-confidence[rows], kind="stable")]
         means = np.cumsum(confidence[rows]) / np.arange(1, len(rows) + 1)

@@ -50,7 +50,7 @@ class Student:
     @classmethod
     def fit(
         cls, features: Features | np.ndarray, teacher: Prediction, seed: int, threads: int
-    ) -> "Student":
+    ) -> Student:
         features = as_features(features)
         rng, is_text = np.random.default_rng(seed), features.kinds == "text"
         is_plain = [suits_trees(block) for block in features.blocks for _ in range(block.width)]
@@ -66,7 +66,7 @@ class Student:
         reliance = familiarity.reliance(sample, chances)
         gap_strangeness = familiarity.gap_strangeness(features, teacher.confidence == 1)
 
-        def learn(part: slice, n_trees: int) -> "Student":
+        def learn(part: slice, n_trees: int) -> Student:
             projection, intercept = _logistic(
                 scaled[part][:LINEAR_ROWS], chances[part][:LINEAR_ROWS]
             )

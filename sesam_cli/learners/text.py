@@ -33,7 +33,7 @@ class TextCommittee:
     smooth: np.ndarray  # Those averaged over a walk of several steps.
 
     @classmethod
-    def of(cls, block: Block, threads: int) -> "TextCommittee":
+    def of(cls, block: Block, threads: int) -> TextCommittee:
         assert isinstance(block, TextBlock)
         texts, rows, node_of_row = np.unique(block.text_of_row, True, True)
         plain = unit_rows(block.numbers[rows])

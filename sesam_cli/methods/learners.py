@@ -116,7 +116,7 @@ def _is_supervised(estimator: Any, points: np.ndarray, labels: np.ndarray) -> bo
     try:
         with warnings.catch_warnings(action="ignore"):
             estimator.fit(points, labels.copy())
-    except (ValueError, AssertionError):
+    except ValueError, AssertionError:
         return True
     if hasattr(estimator, "classes_"):
         return -1 in estimator.classes_

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from sesam_cli.datasets.dataset import Rows
 from sesam_cli.features.blocks import Features
 from sesam_cli.features.scaling import MinMax
-
-Value = TypeVar("Value")
 
 
 def matrix_of(rows: Rows) -> np.ndarray:
@@ -27,17 +25,17 @@ class Points:
     def matrix(self) -> np.ndarray:
         return matrix_of(self.rows)
 
-    def once(self, key: Hashable, make: Callable[[], Value]) -> Value:
+    def once[Value](self, key: Hashable, make: Callable[[], Value]) -> Value:
         """Work on these points that serves many fits. It lasts as long as they do."""
         if key not in self.kept:
             self.kept[key] = make()
         return self.kept[key]
 
-    def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "Points":
+    def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> Points:
         of_new = self.of_new  # Not `self`, whose matrix may then be freed.
         return Points(function(self.matrix), lambda new: function(matrix_of(of_new(new))))
 
-    def scaled(self) -> "Points":
+    def scaled(self) -> Points:
         return self.once("scaled", lambda: self.mapped(self._scaling()))
 
     def _scaling(self) -> MinMax:

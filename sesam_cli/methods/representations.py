@@ -130,7 +130,7 @@ def _requires_labels(make: Any) -> bool:
 
     try:
         return get_tags(make()).target_tags.required
-    except (AttributeError, TypeError):  # It has no tags, or cannot be made without arguments.
+    except AttributeError, TypeError:  # It has no tags, or cannot be made without arguments.
         fit = getattr(make, "fit", None)
         y = inspect.signature(fit).parameters.get("y") if fit else None
         return y is not None and y.default is y.empty

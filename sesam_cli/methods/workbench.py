@@ -39,11 +39,11 @@ class Workbench:
         )
         self._outputs: dict[Hashable, tuple[Hashable, Any]] = {}
 
-    def prepare(self, method: Method) -> "Prepared":
+    def prepare(self, method: Method) -> Prepared:
         """The work that needs no label is done at the first fit, and kept."""
         return Prepared(self, chain_of(method))
 
-    def expect(self, fits: Iterable[tuple["Prepared", np.ndarray, int]]) -> None:
+    def expect(self, fits: Iterable[tuple[Prepared, np.ndarray, int]]) -> None:
         """Tell each first stage of the (method, labels, repeat) that are about to be fitted."""
         runs: dict[Callable[..., None], list[tuple[Context, Any]]] = {}
         for prepared, labels, repeat in fits:

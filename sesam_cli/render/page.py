@@ -21,7 +21,7 @@ class Picture:
     png: bytes
 
     @classmethod
-    def of(cls, name: str, caption: str, figure: Figure) -> "Picture":
+    def of(cls, name: str, caption: str, figure: Figure) -> Picture:
         return cls(name, caption, figure, rendered(figure, "png"))
 
 

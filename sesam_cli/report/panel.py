@@ -91,7 +91,7 @@ class Panel:
     trials: Trials = field(default_factory=dict)
 
     @classmethod
-    def of(cls, experiments: Sequence[Results]) -> "Panel":
+    def of(cls, experiments: Sequence[Results]) -> Panel:
         panel = cls(experiments[0].plan.dataset.name, list(experiments))
         if panel.registered_name:
             panel.title = SOURCES[panel.registered_name].title

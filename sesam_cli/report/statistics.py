@@ -23,7 +23,7 @@ class Interval(NamedTuple):
     n: int
 
     @classmethod
-    def of(cls, values: np.ndarray, alpha: float = 0.05) -> "Interval":
+    def of(cls, values: np.ndarray, alpha: float = 0.05) -> Interval:
         n, mean = len(values), round(float(np.mean(values)), DIGITS) + 0.0
         if n == 1:
             return cls(mean, -math.inf, math.inf, n)
@@ -67,7 +67,7 @@ class Ranking:
     leads: np.ndarray  # [dataset, a, b]: by how much a is better than b.
 
     @classmethod
-    def of_scores(cls, methods: list[str], datasets: list[str], scores: np.ndarray) -> "Ranking":
+    def of_scores(cls, methods: list[str], datasets: list[str], scores: np.ndarray) -> Ranking:
         """From [dataset, method], in any unit. Higher wins."""
         scores = scores / 10 ** np.ceil(np.log10(np.abs(scores).max() or 1))
         return cls(methods, datasets, scores[:, :, None] - scores[:, None, :])

@@ -32,7 +32,7 @@ class Study:
         methods: Sequence[str] = (),
         datasets: Sequence[str] = (),
         baseline: str | None = None,
-    ) -> "Study":
+    ) -> Study:
         _require("metric", [metric], REPORTED)
         panels = _with_datasets(load_panels(results_dir), datasets)
         origins = {n: e.point.method for panel in panels for n, e in panel.methods.items()}
@@ -63,7 +63,7 @@ class Study:
     def conditions(self) -> list[Condition]:
         return sorted({c for panel in self.panels for c in panel.conditions(self.methods)})
 
-    def at(self, condition: Condition) -> "Study":
+    def at(self, condition: Condition) -> Study:
         """The datasets and methods that have trials there."""
         panels = [p for p in self.panels if any((m, condition) in p.trials for m in self.methods)]
         methods = [m for m in self.methods if any((m, condition) in p.trials for p in panels)]

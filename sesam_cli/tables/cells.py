@@ -52,7 +52,7 @@ class Quantities:
     mark_of_row: np.ndarray
 
     @classmethod
-    def plain(cls, values: np.ndarray) -> "Quantities":
+    def plain(cls, values: np.ndarray) -> Quantities:
         is_fit = np.abs(values) < LARGEST
         values = values if is_fit.all() else np.where(is_fit, values, np.nan)
         return cls(values, [("", "")], np.zeros(len(values), np.int8))

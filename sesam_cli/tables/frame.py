@@ -17,7 +17,7 @@ class Frame(Columned):
     rows: Any  # A pandas DataFrame, or an array of numbers.
 
     @classmethod
-    def of(cls, X: Any) -> "Frame":
+    def of(cls, X: Any) -> Frame:
         if hasattr(X, "columns"):
             rows = X if hasattr(X, "iloc") else pa.table(X).to_pandas()
             names = distinct_names([str(name).strip() for name in rows.columns])
@@ -53,6 +53,6 @@ class Frame(Columned):
             values = pa.array(series, from_pandas=True)
             if not isinstance(values.type, pa.ExtensionType):  # Periods and intervals.
                 return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
-        except (pa.ArrowException, TypeError, OverflowError):  # Cells of several types.
+        except pa.ArrowException, TypeError, OverflowError:  # Cells of several types.
             pass
         return pa.array(series.astype(object).map(str).mask(series.isna(), ""), pa.string())

@@ -134,7 +134,7 @@ def reading_as(path: Path, kind: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         raise InputError(f"{path} is not a readable {kind} ({str(error)[:200]}).") from error

@@ -40,7 +40,7 @@ class Package:
         self.workbook = self.tree(self.workbook_part)
 
     @classmethod
-    def blank(cls) -> "Package":
+    def blank(cls) -> Package:
         import openpyxl  # It is slow to load, and reading has no need of it.
 
         content = io.BytesIO()

@@ -29,7 +29,7 @@ __all__ = ["VERSION", "Auto", "prepare"]
 CELLS_AT_ONCE = 30_000_000  # Rows times classes, over the folds that run side by side.
 
 
-def prepare(features: Features | np.ndarray, threads: int = 1) -> "Auto":
+def prepare(features: Features | np.ndarray, threads: int = 1) -> Auto:
     """All the work that needs no label."""
     features = as_features(features)
     plain = replace(features, blocks=list(filter(suits_trees, features.blocks)))

@@ -34,7 +34,7 @@ class Lesson:
         """For a regression: each label one-hot, less the chance of a guess."""
         return one_hot(self.classes, self.n_classes) - 1 / self.n_classes
 
-    def at_most(self, count: int) -> "Lesson":
+    def at_most(self, count: int) -> Lesson:
         kept = capped(self.classes, count, np.random.default_rng(self.seed))
         return replace(self, nodes=self.nodes[kept], classes=self.classes[kept])
 

@@ -18,7 +18,7 @@ class LookupCommittee:
     n_columns: float = 1
 
     @classmethod
-    def of(cls, block: Block) -> "LookupCommittee":
+    def of(cls, block: Block) -> LookupCommittee:
         assert block.codes is not None
         levels, node_of_row = np.unique(block.codes, return_inverse=True)
         shape = len(levels), tuned.POINT_AXES

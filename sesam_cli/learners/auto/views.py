@@ -28,7 +28,7 @@ class Views:
     root_degree: np.ndarray
 
     @classmethod
-    def of(cls, features: np.ndarray, threads: int, is_flag: np.ndarray | bool = False) -> "Views":
+    def of(cls, features: np.ndarray, threads: int, is_flag: np.ndarray | bool = False) -> Views:
         first_rows, node_of_row = _distinct_rows(features)
         distinct = features[first_rows]
         scaled = within(outlier_bounds(distinct), distinct)
