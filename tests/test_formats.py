@@ -1,10 +1,9 @@
 """Researchers' files as datasets."""
 
-import bz2
-import gzip
 import hashlib
 import json
 import pickle
+from compression import bz2, gzip, lzma, zstd
 from pathlib import Path
 
 import numpy as np
@@ -48,12 +47,15 @@ def write_every_format():
     dump_svmlight_file(X, Y, "t.libsvm", zero_based=False)
     dump_svmlight_file(X, Y, "t.scale", zero_based=False)
     packed("t.scale.bz2", bz2.compress)
+    packed("t.scale.xz", lzma.compress)
+    packed("t.arff.zst", zstd.compress)
     pd.DataFrame({"vector": list(X), "label": Y}).to_parquet("t.parquet")
 
 
 def test_every_format_gives_the_same_dataset():
     write_every_format()
-    entries = [{"path": f"t.{s}"} for s in ("npz", "npy", "mat", "arff", "libsvm", "scale.bz2")]
+    entries = [{"path": f"t.{s}"} for s in ("npz", "npy", "mat", "arff", "libsvm")]
+    entries += [{"path": f"t.{s}"} for s in ("scale.bz2", "scale.xz", "arff.zst")]
     entries += [{"path": f"t.{s}", "target": "label"} for s in ("csv", "csv.gz", "parquet")]
     entries += [
         {"path": "named.npz", "features": "images", "target": "tags"},

@@ -1,13 +1,11 @@
 """Reading and writing users' tables."""
 
-import bz2
 import csv
 import datetime
-import gzip
 import io
-import lzma
 import re
 import zipfile
+from compression import bz2, gzip, lzma, zstd
 from pathlib import Path
 
 import numpy as np
@@ -274,7 +272,7 @@ def zipped(content, name="t.csv"):
 
 @pytest.mark.parametrize(
     "pack",
-    [gzip.compress, bz2.compress, lzma.compress, zipped, lambda b: pa.compress(b, "zstd", True)],
+    [gzip.compress, bz2.compress, lzma.compress, zipped, zstd.compress],
 )
 def test_a_compressed_table_reads_like_the_plain_one(pack, monkeypatch):
     packed = pack(as_csv(CLEAN).encode())

@@ -1,11 +1,10 @@
 """The formats that researchers' data come in. Nothing here unpickles."""
 
-import bz2
-import gzip
 import io
 import re
 import zipfile
 from collections.abc import Callable, Mapping
+from compression import bz2, gzip, lzma, zstd
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +14,12 @@ from scipy import sparse
 from sesam_cli.errors import InputError, listing, suggest
 from sesam_cli.tables import limits
 
-_UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open}
+_UNPACKERS: dict[str, Any] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": zstd.open,
+}
 _LIBSVM_LINE = re.compile(r"(#.*\n)*[-+]?[\d.]+[ \t]+(qid|\d+):[-+\d.]")
 
 
@@ -141,7 +145,7 @@ FORMATS = {
 
 
 def unpacked_name(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() in (*_UNPACKERS, ".xz", ".zst") else path
+    return path.with_suffix("") if path.suffix.lower() in _UNPACKERS else path
 
 
 def format_of(path: Path) -> Format | None:
