@@ -28,7 +28,7 @@ FEATURES, TRUTH = blobs()
 LABELS = hide(TRUTH, 12)
 RULE = """
 from my_helper import STEPS, one_step
-def walk(graph, labels, n_classes, steps=STEPS):
+def walk(graph: ImportedForTypeCheckersOnly, labels, n_classes, steps=STEPS):
     scores = (labels[:, None] == range(n_classes)) * 1.0
     for _ in range(steps):
         scores[labels < 0] = one_step(graph, scores)[labels < 0]

@@ -5,6 +5,7 @@ import importlib
 import inspect
 import sys
 import traceback
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
@@ -26,12 +27,17 @@ def is_import_path(kind: object) -> bool:
     return isinstance(kind, str) and "." in kind
 
 
+def parameters_of(code: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """Its annotations may name what only a type checker imports."""
+    return inspect.signature(code, annotation_format=Format.FORWARDREF).parameters
+
+
 def load(path: str) -> Plugin:
     module_name, _, name = path.rpartition(".")
     try:
         module = importlib.import_module(module_name)
         code = getattr(module, name)
-        inspect.signature(code)
+        parameters_of(code)
     except (Exception, SystemExit) as error:
         raise InputError(f"Cannot import {path}: {_with_place(error)}") from error
     return Plugin(code, _source_hash(module, code))

@@ -1,6 +1,5 @@
 """Stages from features to points: scaling, the ensembles, and anyone's transformer."""
 
-import inspect
 from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar, Literal
 
@@ -11,7 +10,7 @@ from sesam_cli.embedding.ensemble import PASSES, Order, Trainer, embed
 from sesam_cli.embedding.schedule import SUPERVISED, work
 from sesam_cli.embedding.settings import EnsembleSettings, Schedule
 from sesam_cli.errors import InputError
-from sesam_cli.methods.plugins import Plugin, constructed
+from sesam_cli.methods.plugins import Plugin, constructed, parameters_of
 from sesam_cli.methods.points import Points, matrix_of
 from sesam_cli.methods.stage import Context, Cost, Shape, Stage, keys, passed_to
 from sesam_cli.schema import Settings
@@ -132,7 +131,7 @@ def _requires_labels(make: Any) -> bool:
         return get_tags(make()).target_tags.required
     except AttributeError, TypeError:  # It has no tags, or cannot be made without arguments.
         fit = getattr(make, "fit", None)
-        y = inspect.signature(fit).parameters.get("y") if fit else None
+        y = parameters_of(fit).get("y") if fit else None
         return y is not None and y.default is y.empty
 
 

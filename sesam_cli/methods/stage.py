@@ -1,6 +1,5 @@
 """What a stage is: a function, and what it declares about itself."""
 
-import inspect
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +13,7 @@ from sesam_cli.embedding.engines import Engine
 from sesam_cli.embedding.monitor import Monitor
 from sesam_cli.evaluation.prediction import Prediction
 from sesam_cli.graph.neighbours import Neighbours
+from sesam_cli.methods.plugins import parameters_of
 from sesam_cli.schema import Settings
 from sesam_cli.seeds import Stream, generator
 from sesam_cli.yaml_settings import dotted, grouped, validated
@@ -75,7 +75,7 @@ def keys(**fields: Any) -> type[Settings]:
 
 def arguments_of(function: Callable[..., Any]) -> type[Settings]:
     """A group of keys from the annotations and defaults of one of sesam's own functions."""
-    arguments = inspect.signature(function).parameters.values()
+    arguments = parameters_of(function).values()
     return keys(
         **{a.name: (a.annotation, a.default) for a in arguments if a.default is not a.empty}
     )
@@ -100,7 +100,7 @@ def passed_to(code: Callable[..., Any] | str, skipped: int = 0) -> type[PassedOn
         @cache
         def accepted(cls) -> list[str] | None:
             function = resolve_name(code) if isinstance(code, str) else code
-            arguments = list(inspect.signature(function).parameters.values())[skipped:]
+            arguments = list(parameters_of(function).values())[skipped:]
             is_open = any(argument.kind == argument.VAR_KEYWORD for argument in arguments)
             return None if is_open else [argument.name for argument in arguments]
 
