@@ -54,7 +54,7 @@ paper: $(READY)
 reproduction: $(READY)
 	$(BIN)/sesam run $(patsubst %,configs/%.yaml,$(wordlist 1,5,$(PUBLIC))) configs/tsne/*.yaml \
 		configs/reduced/*.yaml --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
-	$(BIN)/sesam run configs/usps.yaml $(patsubst %,configs/size/%-size.yaml,$(wordlist 1,4,$(PUBLIC))) \
+	$(BIN)/sesam run configs/usps.yaml $(patsubst %,configs/size/%-size.yaml,$(wordlist 1,5,$(PUBLIC))) \
 		--set repeats=10 --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
 	$(BIN)/sesam run configs/choices/*.yaml --results results/choices --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
 	$(BIN)/sesam report
