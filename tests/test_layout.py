@@ -1,10 +1,13 @@
 import ast
+import inspect
 import re
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
 
 from conftest import ROOT
+
+import sesam_cli
 
 SOURCE = ROOT / "sesam_cli"
 FRONTS = {"__init__", "__main__", "estimators", "estimator_base"}
@@ -50,3 +53,11 @@ def test_what_is_imported_is_declared():
     }
     assert imported - needed - optional == set()
     assert needed - imported <= {"lxml"}  # openpyxl is quicker with it.
+
+
+def test_the_public_signatures_can_be_inspected():
+    """Editors and `help` evaluate annotations, which must then name nothing imported late."""
+    public = [getattr(sesam_cli, name) for name in sesam_cli.__all__]
+    methods = [m for thing in public for _, m in inspect.getmembers(thing, inspect.isfunction)]
+    signatures = {f.__qualname__: inspect.signature(f) for f in public + methods}
+    assert "explain" in signatures["Labeller.answers"].parameters

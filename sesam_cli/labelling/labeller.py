@@ -91,7 +91,7 @@ class Labeller:
         """The positions of up to `n` rows whose labels would help most."""
         return self.selector.suggest(self.labels, n, skip)
 
-    def answers(self, explain: bool = False) -> pd.DataFrame:
+    def answers(self, explain: bool = False) -> "pd.DataFrame":  # noqa: UP037 (late import)
         """Each row's `sesam_label`, `sesam_confidence` and `sesam_source`.
 
         `explain` adds `sesam_runner_up`, and `sesam_alike_row`: a labelled row's position.
