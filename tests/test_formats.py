@@ -49,13 +49,14 @@ def write_every_format():
     packed("t.scale.bz2", bz2.compress)
     packed("t.scale.xz", lzma.compress)
     packed("t.arff.zst", zstd.compress)
+    packed("t.arff.gz", bytes)  # As a browser saves it: unpacked, under its old name.
     pd.DataFrame({"vector": list(X), "label": Y}).to_parquet("t.parquet")
 
 
 def test_every_format_gives_the_same_dataset():
     write_every_format()
     entries = [{"path": f"t.{s}"} for s in ("npz", "npy", "mat", "arff", "libsvm")]
-    entries += [{"path": f"t.{s}"} for s in ("scale.bz2", "scale.xz", "arff.zst")]
+    entries += [{"path": f"t.{s}"} for s in ("scale.bz2", "scale.xz", "arff.zst", "arff.gz")]
     entries += [{"path": f"t.{s}", "target": "label"} for s in ("csv", "csv.gz", "parquet")]
     entries += [
         {"path": "named.npz", "features": "images", "target": "tags"},
@@ -149,13 +150,15 @@ def test_a_ready_made_graph_is_the_one_that_labels_spread_over():
     np.savez("bare.npz", y=Y)
     sparse.save_npz("w.npz", graph)
     mmwrite("w.mtx", graph)
+    packed("w.mtx.xz", lzma.compress)
     pd.DataFrame({"source": ends[0], "target": ends[1]}).to_csv("w.csv", index=False)
     datasets = [{"path": "g.mat", "graph": "W"}]
-    datasets += [{"name": s, "path": "bare.npz", "graph": f"w.{s}"} for s in ("npz", "mtx", "csv")]
+    files = {"npz": "w.npz", "mtx": "w.mtx", "xz": "w.mtx.xz", "csv": "w.csv"}
+    datasets += [{"name": name, "path": "bare.npz", "graph": file} for name, file in files.items()]
     knn = {"name": "knn", "graph": {"kind": "mutual_knn", "k": 5}}
     config = write_config(dataset=datasets, methods=["laplace", "poisson", knn], labels_per_class=1)
     assert "Skipped knn on mtx: it needs features" in sesam("run", config).stderr
-    assert len(trials()) == 2 * (3 + 3 * 2)
+    assert len(trials()) == 2 * (3 + 4 * 2)
     for row in trials():
         assert (row["f_measure"] == "1.0") == (row["method"] != "knn")
 

@@ -1,7 +1,7 @@
 """A graph that someone else has made."""
 
+import io
 import re
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,7 @@ from sesam_cli.errors import InputError
 
 def read_graph(path: Path, n_rows: int) -> Any:
     """A sparse npz, a dense npy, Matrix Market, or lines of two rows and perhaps a weight."""
-    from scipy.io import mmread
-
-    readers = {".npz": sparse.load_npz, ".npy": load_numpy, ".mtx": partial(mmread, spmatrix=False)}
+    readers = {".npz": sparse.load_npz, ".npy": load_numpy, ".mtx": _matrix_market}
     if reader := readers.get(unpacked_name(path).suffix.lower()):
         return reader(path)
     # Without a header, which starts with a letter.
@@ -30,6 +28,12 @@ def read_graph(path: Path, n_rows: int) -> Any:
     ends, first = np.unique(ends.astype(int), axis=0, return_index=True)
     weights = edges[first, 2] if edges.shape[1] == 3 else np.ones(len(ends))
     return sparse.coo_array((weights, tuple(ends.T)), shape=(n_rows, n_rows))
+
+
+def _matrix_market(path: Path) -> Any:
+    from scipy.io import mmread
+
+    return mmread(io.StringIO(text_of(path)), spmatrix=False)
 
 
 def as_adjacency(matrix: Any, n_rows: int) -> sparse.csr_array:

@@ -4,7 +4,6 @@ import io
 import re
 import zipfile
 from collections.abc import Callable, Mapping
-from compression import bz2, gzip, lzma, zstd
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,13 +12,8 @@ from scipy import sparse
 
 from sesam_cli.errors import InputError, listing, suggest
 from sesam_cli.tables import limits
+from sesam_cli.tables.compressed import CODECS, codec_of
 
-_UNPACKERS: dict[str, Any] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".zst": zstd.open,
-}
 _LIBSVM_LINE = re.compile(r"(#.*\n)*[-+]?[\d.]+[ \t]+(qid|\d+):[-+\d.]")
 
 
@@ -37,9 +31,11 @@ class Names(NamedTuple):
 
 
 def text_of(path: Path, most: int = int(limits.FILE_BYTES) + 1) -> str:
-    opener = _UNPACKERS.get(path.suffix.lower(), open)
-    with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
-        text = file.read(most)
+    with path.open("rb") as file:
+        codec = codec_of(file.peek())
+        unpacked = codec.open(file) if codec else file
+        with io.TextIOWrapper(unpacked, "utf-8-sig", "replace") as decoded:
+            text = decoded.read(most)
     _require_size(len(text))
     return text
 
@@ -145,7 +141,8 @@ FORMATS = {
 
 
 def unpacked_name(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() in _UNPACKERS else path
+    is_packed = path.suffix.lower() in {codec.suffix for codec in CODECS}
+    return path.with_suffix("") if is_packed else path
 
 
 def format_of(path: Path) -> Format | None:

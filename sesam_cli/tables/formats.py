@@ -1,21 +1,18 @@
 """Which format a user's file has, by its first bytes."""
 
 import io
-import lzma
 import zipfile
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from sesam_cli.errors import InputError
 from sesam_cli.tables import limits
+from sesam_cli.tables.compressed import codec_of
 from sesam_cli.tables.parquet import read_parquet
 from sesam_cli.tables.sheet import UNKNOWN_FORMAT, Sheet, folded, reading_as
 from sesam_cli.tables.text_file import read_text
 
-_CODECS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz"}
 _TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 
 
@@ -51,13 +48,10 @@ def _unpacked(path: Path, content: bytes) -> bytes:
                 return _all_of(path, archive.open(names[0]))
             if not any(name.startswith("xl/workbook") and name.endswith(".xml") for name in names):
                 raise InputError(UNKNOWN_FORMAT.format(path))
-    codec = next((name for start, name in _CODECS.items() if content.startswith(start)), None)
-    if codec is None or (codec == "bz2" and content[4:7] != b"1AY"):
-        return content
-    with reading_as(path, f"{codec} file"):
-        if codec == "xz":
-            return _all_of(path, lzma.LZMAFile(io.BytesIO(content)))
-        return _all_of(path, pa.CompressedInputStream(pa.BufferReader(content), codec))
+    if codec := codec_of(content):
+        with reading_as(path, f"{codec.title} file"):
+            return _all_of(path, codec.open(io.BytesIO(content)))
+    return content
 
 
 def _all_of(path: Path, file: Any) -> bytes:
