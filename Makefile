@@ -50,12 +50,13 @@ paper: $(READY)
 		$(PUBLIC:%=configs/size/%-size.yaml) --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
 	$(BIN)/sesam report
 
-# The paper's experiments in results/, with ten of USPS's repeats.
+# The paper's experiments in results/, with the repeats that are stored there.
 reproduction: $(READY)
 	$(BIN)/sesam run $(patsubst %,configs/%.yaml,$(wordlist 1,5,$(PUBLIC))) configs/tsne/*.yaml \
 		configs/reduced/*.yaml --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
 	$(BIN)/sesam run configs/usps.yaml $(patsubst %,configs/size/%-size.yaml,$(wordlist 1,5,$(PUBLIC))) \
 		--set repeats=10 --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
+	$(BIN)/sesam run configs/size/usps-size.yaml --set repeats=5 --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
 	$(BIN)/sesam run configs/choices/*.yaml --results results/choices --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
 	$(BIN)/sesam report
 
