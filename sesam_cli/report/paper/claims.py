@@ -65,7 +65,8 @@ def _compare(
     else:
         side, standing = Side(gap.side), STANDINGS[gap.side]
     counts = ", ".join(str(condition.budget) for condition in shared)
-    detail = f"{pair} at {counts} labels over {gap.n} repeats: {gap.text()}, {standing}"
+    over = f" over {gap.n} repeats" if gap.n > 1 else ""  # Of one, the interval's text tells.
+    detail = f"{pair} at {counts} labels{over}: {gap.text()}, {standing}"
     finding = f"{first} {gap.mean:+.3f} on {second}".removeprefix("sesam ")
     return [Check(panel.title, finding, side, detail)]
 
