@@ -238,3 +238,13 @@ def test_names_come_out_as_typed_in_plots():
     sesam("report", "--scores", "s.csv")
     text = subprocess.check_output(["pdftotext", "results/report/cd.pdf", "-"], text=True)
     assert all(name in text for name in AWKWARD)
+
+
+def test_a_sweep_is_not_titled_by_another_runs_value_of_its_key():
+    fixed = {"graph": {"k": 4}, "propagation": {"beta": 0.5}}
+    sesam("run", write_config(name="fixed", methods=["orig"], **fixed))
+    sesam("run", write_config(name="swept", methods=["orig"], sweep={"graph.k": [3, 9]}))
+    study = Study.load(RESULTS)
+    (panel,), (curves, _) = study.panels, along_swept_keys(study)
+    assert panel.title.endswith("(graph.k=4, propagation.beta=0.5)")
+    assert list(curves.lines) == [f"{panel.dataset.name} (propagation.beta=0.5)"]

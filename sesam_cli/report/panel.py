@@ -89,6 +89,7 @@ class Panel:
     experiments: list[Results]
     methods: dict[str, Entry] = field(default_factory=dict)
     trials: Trials = field(default_factory=dict)
+    in_title: list[str] = field(default_factory=list)  # The settings that its title names.
 
     @classmethod
     def of(cls, experiments: Sequence[Results]) -> Panel:

@@ -53,12 +53,22 @@ def add_differences_to_titles(panels: Sequence[Panel]) -> list[str]:
     shared = [d for d in differences[0] if len(panels) > 1 and all(d in ds for ds in differences)]
     namesakes = defaultdict(list)
     for panel, own in zip(panels, differences, strict=True):
-        if own := [difference for difference in own if difference not in shared]:
-            panel.title += f" ({listing(own, 3)})"
+        panel.in_title = [difference for difference in own if difference not in shared]
+        panel.title += _in_brackets(panel.in_title)
         namesakes[panel.title].append(panel)
     for panel in (panel for same in namesakes.values() for panel in same[1:]):
         panel.title += f" ({panel.experiments[0].folder.name})"
     return shared
+
+
+def title_along(panel: Panel, key: str) -> str:
+    """Where a figure varies `key`, the value that the panel's other methods have would mislead."""
+    rest = [difference for difference in panel.in_title if not difference.startswith(f"{key}=")]
+    return panel.title.replace(_in_brackets(panel.in_title), _in_brackets(rest))
+
+
+def _in_brackets(differences: list[str]) -> str:
+    return f" ({listing(differences, 3)})" if differences else ""
 
 
 def _differences(panel: Panel, first: Panel) -> list[str]:

@@ -8,6 +8,7 @@ from sesam_cli.experiment.records import swept_name
 from sesam_cli.render.tables import TextTable
 from sesam_cli.report.curves import Curves, is_numeric
 from sesam_cli.report.panel import PROTOCOL_KEYS, Condition, entries
+from sesam_cli.report.pooling import title_along
 from sesam_cli.report.score_tables import mean_and_sd, mean_sd_count
 from sesam_cli.report.study import Study
 
@@ -75,18 +76,19 @@ def _across(curves: Curves, study: Study, conditions: Sequence[Condition]) -> Cu
 def _swept(curves: Curves, study: Study, condition: Condition) -> Curves:
     """A method that ran in the same experiment but does not take the key is a level."""
     for panel in study.panels:
+        title = title_along(panel, curves.axis)
         scores = panel.scores(panel.methods, condition, study.metric)
         for name, values in scores.items():
             point = panel.methods[name].point
             if curves.axis in point.values:
                 rest = {key: value for key, value in point.values.items() if key != curves.axis}
-                lines = curves.lines.setdefault(panel.title, {})
+                lines = curves.lines.setdefault(title, {})
                 tick = curves.ticks.index(point.values[curves.axis])
                 lines.setdefault(swept_name(point.method, rest), {})[tick] = values
         for methods in (entries(results).values() for results in panel.experiments):
             others = [entry.name for entry in methods if curves.axis not in entry.point.values]
             if len(others) < len(methods):
-                levels = curves.levels.setdefault(panel.title, {})
+                levels = curves.levels.setdefault(title, {})
                 levels |= {name: scores[name] for name in others if name in scores}
     return curves
 
