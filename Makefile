@@ -57,6 +57,7 @@ reproduction: $(READY)
 	$(BIN)/sesam run configs/usps.yaml $(patsubst %,configs/size/%-size.yaml,$(wordlist 1,5,$(PUBLIC))) \
 		--set repeats=10 --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
 	$(BIN)/sesam run configs/size/usps-size.yaml --set repeats=5 --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
+	$(BIN)/sesam run configs/size/coil20-size.yaml --set repeats=2 --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
 	$(BIN)/sesam run configs/choices/*.yaml --results results/choices --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
 	$(BIN)/sesam report
 
