@@ -50,7 +50,7 @@ paper: $(READY)
 		$(PUBLIC:%=configs/size/%-size.yaml) --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
 	$(BIN)/sesam report
 
-# The paper's experiments in results/, with the repeats that are stored there.
+# The paper's experiments in results/, with the repeats that are planned there.
 reproduction: $(READY)
 	$(BIN)/sesam run $(patsubst %,configs/%.yaml,$(wordlist 1,5,$(PUBLIC))) configs/tsne/*.yaml \
 		configs/reduced/*.yaml --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
@@ -58,6 +58,7 @@ reproduction: $(READY)
 		--set repeats=10 --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
 	$(BIN)/sesam run configs/size/usps-size.yaml --set repeats=5 --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
 	$(BIN)/sesam run configs/size/coil20-size.yaml --set repeats=2 --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
+	$(BIN)/sesam run configs/coil20.yaml --set repeats=3 --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
 	$(BIN)/sesam run configs/choices/*.yaml --results results/choices --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
 	$(BIN)/sesam report
 
