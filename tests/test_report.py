@@ -27,7 +27,7 @@ from sesam_cli.report import tsne
 from sesam_cli.report.rankings import rank_study
 from sesam_cli.report.score_tables import scores
 from sesam_cli.report.study import Study
-from sesam_cli.report.sweeps import along_swept_keys
+from sesam_cli.report.sweeps import along_swept_keys, as_table
 
 AWKWARD = ["a_b%", "$x$", "<b>", r"$\frac{$ & ~^|#", "_hidden", "β=0.1"]
 RESULTS = Path("results")
@@ -248,3 +248,14 @@ def test_a_sweep_is_not_titled_by_another_runs_value_of_its_key():
     (panel,), (curves, _) = study.panels, along_swept_keys(study)
     assert panel.title.endswith("(graph.k=4, propagation.beta=0.5)")
     assert list(curves.lines) == [f"{panel.dataset.name} (propagation.beta=0.5)"]
+
+
+def test_a_sweeps_caption_leaves_out_its_key_where_all_datasets_share_another_value():
+    tables = [{"name": name, "path": "blobs.csv", "target": "label"} for name in "ab"]
+    both = {"dataset": tables, "methods": ["orig"], "propagation": {"beta": 0.5}}
+    sesam("run", write_config(name="fixed", graph={"k": 4}, **both))
+    sesam("run", write_config(name="swept", sweep={"graph.k": [3, 9]}, **both))
+    study = Study.load(RESULTS)
+    assert "graph.k=4" in study.shared_settings
+    caption = as_table(next(along_swept_keys(study)), study).caption
+    assert caption.endswith("Every run has propagation.beta=0.5.")

@@ -49,7 +49,7 @@ def pictures(curves: Curves, study: Study, looks: Mapping[str, Look]) -> Iterato
     titles, draw, size = list(curves.lines), _panels, PANELS_PER_FIGURE
     if titles and len(curves.ticks) == 1:
         draw, size = _dots, DOTS_PER_FIGURE // max(5, len(curves.methods(titles))) or 1
-    caption = study.captioned(f"{curves.caption} Bars are 95% intervals of the mean.")
+    caption = study.captioned(f"{curves.caption} Bars are 95% intervals of the mean.", curves.axis)
     for page, start in enumerate(range(0, len(titles), size), 1):
         shown = titles[start : start + size]
         figure = draw(curves, shown, study, looks)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sesam_cli.datasets.registry import SOURCES
+from sesam_cli.errors import listing
 from sesam_cli.evaluation.protocols import Budget
 from sesam_cli.experiment.records import DatasetFacts, SweepPoint, Trial, swept_name
 from sesam_cli.experiment.results import Results
@@ -81,21 +82,27 @@ def placed_trials(results: Results) -> Iterator[tuple[str, Condition, Trial]]:
         yield names[trial.method], condition, trial
 
 
+def apart_from(settings: Sequence[str], axis: str | None) -> list[str]:
+    """Where a figure varies a key, the value that other runs give that key would mislead."""
+    return [setting for setting in settings if setting.partition("=")[0] != axis]
+
+
 @dataclass
 class Panel:
     """Pooled from one experiment or several, whose settings do not conflict."""
 
-    title: str
+    dataset_title: str
     experiments: list[Results]
     methods: dict[str, Entry] = field(default_factory=dict)
     trials: Trials = field(default_factory=dict)
-    in_title: list[str] = field(default_factory=list)  # The settings that its title names.
+    distinctions: Sequence[str] = ()  # What sets it apart from the study's other panels.
+    is_namesake: bool = False  # Whether an earlier panel has the same dataset and distinctions.
 
     @classmethod
     def of(cls, experiments: Sequence[Results]) -> Panel:
         panel = cls(experiments[0].plan.dataset.name, list(experiments))
         if panel.registered_name:
-            panel.title = SOURCES[panel.registered_name].title
+            panel.dataset_title = SOURCES[panel.registered_name].title
         for results in experiments:
             panel.methods |= {entry.name: entry for entry in entries(results).values()}
             for name, condition, trial in placed_trials(results):
@@ -107,6 +114,15 @@ class Panel:
                     trial = trial.model_copy(update=known)
                 cell[trial.repeat] = trial
         return panel
+
+    @property
+    def title(self) -> str:
+        return self.title_along(None)
+
+    def title_along(self, axis: str | None) -> str:
+        distinctions = listing(apart_from(self.distinctions, axis), 3)
+        folder = self.experiments[0].folder.name if self.is_namesake else ""
+        return self.dataset_title + "".join(f" ({part})" for part in (distinctions, folder) if part)
 
     @property
     def dataset(self) -> DatasetFacts:

@@ -1,11 +1,10 @@
 """Pooling the experiments of a results folder by dataset, and titling those that stay apart."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from sesam_cli.datasets.registry import SOURCES
-from sesam_cli.errors import InputError, listing
+from sesam_cli.errors import InputError
 from sesam_cli.experiment.results import Results, experiment_folders, read_results
 from sesam_cli.methods.named import METHODS
 from sesam_cli.report.panel import Panel, entries
@@ -51,24 +50,12 @@ def add_differences_to_titles(panels: Sequence[Panel]) -> list[str]:
     first = {panel.dataset.name: panel for panel in reversed(panels)}
     differences = [_differences(panel, first[panel.dataset.name]) for panel in panels]
     shared = [d for d in differences[0] if len(panels) > 1 and all(d in ds for ds in differences)]
-    namesakes = defaultdict(list)
+    titles = set()
     for panel, own in zip(panels, differences, strict=True):
-        panel.in_title = [difference for difference in own if difference not in shared]
-        panel.title += _in_brackets(panel.in_title)
-        namesakes[panel.title].append(panel)
-    for panel in (panel for same in namesakes.values() for panel in same[1:]):
-        panel.title += f" ({panel.experiments[0].folder.name})"
+        panel.distinctions = [difference for difference in own if difference not in shared]
+        panel.is_namesake = panel.title in titles
+        titles.add(panel.title)
     return shared
-
-
-def title_along(panel: Panel, key: str) -> str:
-    """Where a figure varies `key`, the value that the panel's other methods have would mislead."""
-    rest = [difference for difference in panel.in_title if not difference.startswith(f"{key}=")]
-    return panel.title.replace(_in_brackets(panel.in_title), _in_brackets(rest))
-
-
-def _in_brackets(differences: list[str]) -> str:
-    return f" ({listing(differences, 3)})" if differences else ""
 
 
 def _differences(panel: Panel, first: Panel) -> list[str]:

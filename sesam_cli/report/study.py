@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sesam_cli.errors import InputError, listing, suggest
 from sesam_cli.evaluation.metrics import METRICS, Metric
-from sesam_cli.report.panel import Condition, Panel
+from sesam_cli.report.panel import Condition, Panel, apart_from
 from sesam_cli.report.pooling import add_differences_to_titles, load_panels
 
 REPORTED = METRICS | {
@@ -69,9 +69,9 @@ class Study:
         methods = [m for m in self.methods if any((m, condition) in p.trials for p in panels)]
         return replace(self, panels=panels, methods=methods)
 
-    def captioned(self, text: str) -> str:
-        shared = f" Every run has {listing(self.shared_settings)}." if self.shared_settings else ""
-        return text + shared
+    def captioned(self, text: str, axis: str | None = None) -> str:
+        shared = apart_from(self.shared_settings, axis)
+        return f"{text} Every run has {listing(shared)}." if shared else text
 
     def gaps(self) -> Iterator[str]:
         """What the tables lack, and why."""

@@ -8,7 +8,6 @@ from sesam_cli.experiment.records import swept_name
 from sesam_cli.render.tables import TextTable
 from sesam_cli.report.curves import Curves, is_numeric
 from sesam_cli.report.panel import PROTOCOL_KEYS, Condition, entries
-from sesam_cli.report.pooling import title_along
 from sesam_cli.report.score_tables import mean_and_sd, mean_sd_count
 from sesam_cli.report.study import Study
 
@@ -76,7 +75,7 @@ def _across(curves: Curves, study: Study, conditions: Sequence[Condition]) -> Cu
 def _swept(curves: Curves, study: Study, condition: Condition) -> Curves:
     """A method that ran in the same experiment but does not take the key is a level."""
     for panel in study.panels:
-        title = title_along(panel, curves.axis)
+        title = panel.title_along(curves.axis)
         scores = panel.scores(panel.methods, condition, study.metric)
         for name, values in scores.items():
             point = panel.methods[name].point
@@ -102,6 +101,6 @@ def as_table(curves: Curves, study: Study) -> TextTable:
             rows.append([title, method, *cells])
             for tick, values in sorted(line.items()):
                 data.append([title, method, curves.ticks[tick], *mean_sd_count(values)])
-    caption = study.captioned(f"{curves.caption} Mean ± sd over the repeats.")
+    caption = study.captioned(f"{curves.caption} Mean ± sd over the repeats.", curves.axis)
     header = ["dataset", "method", *map(str, curves.ticks)]
     return TextTable(curves.name, caption, header, rows, 2, data)
