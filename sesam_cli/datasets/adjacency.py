@@ -1,6 +1,5 @@
 """A graph that someone else has made."""
 
-import io
 import re
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sesam_cli.datasets.formats import load_numpy, text_of, unpacked_name
+from sesam_cli.datasets.formats import load_numpy, stream_of, text_of, unpacked_name
 from sesam_cli.errors import InputError
 
 
@@ -33,7 +32,7 @@ def read_graph(path: Path, n_rows: int) -> Any:
 def _matrix_market(path: Path) -> Any:
     from scipy.io import mmread
 
-    return mmread(io.StringIO(text_of(path)), spmatrix=False)
+    return mmread(stream_of(path), spmatrix=False)
 
 
 def as_adjacency(matrix: Any, n_rows: int) -> sparse.csr_array:

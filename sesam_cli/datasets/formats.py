@@ -40,6 +40,11 @@ def text_of(path: Path, most: int = int(limits.FILE_BYTES) + 1) -> str:
     return text
 
 
+def stream_of(path: Path) -> io.BytesIO:
+    """For compiled parsers, which want bytes, with plain line ends and no byte order mark."""
+    return io.BytesIO(text_of(path).encode())
+
+
 def _require_size(size: int) -> None:
     if size > limits.FILE_BYTES:
         raise InputError(f"it unpacks to over {limits.FILE_BYTES / 1e9} GB, which is the limit.")
@@ -119,7 +124,7 @@ def arff(path: Path, names: Names) -> Contents:
 def libsvm(path: Path, names: Names) -> Contents:
     from sklearn.datasets import load_svmlight_file
 
-    return Contents(*load_svmlight_file(io.BytesIO(text_of(path).encode())))
+    return Contents(*load_svmlight_file(stream_of(path)))
 
 
 class Format(NamedTuple):
