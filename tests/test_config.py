@@ -1,3 +1,4 @@
+import re
 import sys
 from pathlib import Path
 
@@ -125,6 +126,23 @@ def test_a_dry_run_forecasts_without_the_data_and_writes_nothing():
     assert "GB" in result.stdout
     assert "To shorten it" in result.stderr
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("change", "advised"),
+    [
+        ("repeats=30", ["repeats=3", "ensemble.size=10", "ensemble.epochs=20"]),
+        ("repeats=3", ["ensemble.size=10", "ensemble.epochs=20"]),
+        ("ensemble.size=5", ["repeats=3", "ensemble.epochs=20"]),
+        ("methods=[orig]", ["repeats=3"]),
+        ("sweep.ensemble.epochs=[50,100]", ["repeats=3", "ensemble.size=10"]),
+    ],
+)
+def test_a_long_run_is_advised_only_what_would_shorten_it(change, advised, monkeypatch):
+    monkeypatch.setattr("sesam_cli.cli.experiments.LONG_RUN_SECONDS", 0)
+    command = "run", ROOT / "configs/coil20.yaml", "--dry-run", "--set", change
+    assert re.findall(r"--set (\S+=\d+)", sesam(*command).stderr) == advised
+    assert "To shorten" not in sesam(*command, *(f"--set={a}" for a in advised)).stderr
 
 
 def test_only_a_config_with_an_estimator_opens_its_folder_to_imports():

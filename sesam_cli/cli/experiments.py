@@ -1,7 +1,7 @@
 """What `sesam run` says: the forecast, the progress and the closing tables."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -11,20 +11,23 @@ import click
 from sesam_cli.cli.common import exit_at_once, say
 from sesam_cli.cli.progress import download_progress, duration, trial_progress
 from sesam_cli.embedding.engines import choose_engine, unused_gpu
+from sesam_cli.errors import InputError
 from sesam_cli.experiment.config import load_configs
 from sesam_cli.experiment.course import Audience, Outlook, Run
 from sesam_cli.experiment.results import TRIALS, Folder
 from sesam_cli.experiment.runner import Tally
+from sesam_cli.experiment.sweep import lineups
 from sesam_cli.report.summary import run_summary
 
 LONG_RUN_SECONDS = 3600
+SHORTCUTS = {"repeats": 3, "ensemble.size": 10, "ensemble.epochs": 20}
 
 
 class _Terminal(Audience):
     downloads = staticmethod(download_progress)
 
-    def __init__(self, is_local: bool) -> None:
-        self._is_local = is_local
+    def __init__(self, is_local: bool, takes: Callable[[str], bool]) -> None:
+        self._is_local, self._takes = is_local, takes
 
     def say(self, line: str) -> None:
         say(line)
@@ -33,7 +36,7 @@ class _Terminal(Audience):
         for outlook in outlooks:
             say(_forecast(outlook))
         if self._is_local:
-            _warn_if_long(outlooks)
+            _warn_if_long(outlooks, self._takes)
 
     def follow(
         self, outlooks: Sequence[Outlook]
@@ -64,7 +67,8 @@ def run_experiments(
         from sesam_cli.experiment.cluster import ClusterExecutor
 
         cluster = partial(ClusterExecutor, scheduler, engine, jobs)
-    run = Run(results, data_dir, local, _Terminal(not scheduler), cluster, deadline)
+    takes = partial(_takes, configs, assignments)
+    run = Run(results, data_dir, local, _Terminal(not scheduler, takes), cluster, deadline)
     if not dry_run:
         _conclude(*run.carry_out(files))
     say(f"Engine: {local.describe()}")
@@ -73,7 +77,7 @@ def run_experiments(
         click.echo(_forecast(outlook))
     if len(outlooks) > 1:
         click.echo(f"In all: about {duration(sum(outlook.seconds for outlook in outlooks))}")
-    _warn_if_long(outlooks)
+    _warn_if_long(outlooks, takes)
 
 
 def _forecast(outlook: Outlook) -> str:
@@ -86,14 +90,37 @@ def _forecast(outlook: Outlook) -> str:
     return line
 
 
-def _warn_if_long(outlooks: Sequence[Outlook]) -> None:
+def _warn_if_long(outlooks: Sequence[Outlook], takes: Callable[[str], bool]) -> None:
     seconds = sum(outlook.seconds for outlook in outlooks)
     if seconds > LONG_RUN_SECONDS:
+        options = " or ".join(_shortcuts(outlooks, takes))
+        shorten = f" To shorten it, add {options}." if options else ""
         say(
-            f"This will take about {duration(seconds)}. To shorten it, add --set repeats=3, "
-            "--set ensemble.size=10 or --set ensemble.epochs=20; or run it in pieces with "
-            "--time-limit 30m; or spread it with --scheduler. Stopping loses no finished trial."
+            f"This will take about {duration(seconds)}.{shorten} You can run it in pieces with "
+            "--time-limit 30m, or spread it with --scheduler. Stopping loses no finished trial."
         )
+
+
+def _shortcuts(outlooks: Sequence[Outlook], takes: Callable[[str], bool]) -> Iterator[str]:
+    settings = [
+        method.settings() | {"repeats": len(plan.repeats)}
+        for outlook in outlooks
+        for plan in outlook.plans
+        for method in plan.methods.values()
+    ]
+    for key, lower in SHORTCUTS.items():
+        if any(values.get(key, 0) > lower for values in settings) and takes(f"{key}={lower}"):
+            yield f"--set {key}={lower}"
+
+
+def _takes(configs: Sequence[Path], assignments: Sequence[str], another: str) -> bool:
+    """A config refuses a key that it sweeps, or that has no effect on its methods."""
+    try:
+        for file in load_configs(configs, [*assignments, another]):
+            lineups(file)
+    except InputError:
+        return False
+    return True
 
 
 def _conclude(folders: Sequence[Folder], tally: Tally) -> None:

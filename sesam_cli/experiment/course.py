@@ -12,6 +12,7 @@ from sesam_cli.experiment.batches import Unit, in_batches, remaining_units
 from sesam_cli.experiment.config import ConfigFile
 from sesam_cli.experiment.executors import Executor, LocalExecutor
 from sesam_cli.experiment.plan import Experiment, plan_experiment
+from sesam_cli.experiment.records import Plan
 from sesam_cli.experiment.results import Folder
 from sesam_cli.experiment.runner import FAILURES, Job, Tally, run_jobs
 from sesam_cli.experiment.store import Store, installed_versions, locked_store, read_for_plans
@@ -24,6 +25,7 @@ class Outlook(NamedTuple):
     """What remains of an experiment."""
 
     name: str
+    plans: Sequence[Plan]
     trials: int
     kept_apart: int
     units: list[list[Unit]]  # For each case.
@@ -127,7 +129,9 @@ class Run:
         seconds = sum(u.needs.work for group in units for u in group) / self.engine.rate
         memory = max((unit.needs.memory for group in units for unit in group), default=0)
         kept_apart = len(stored.trials.keys() - planned)
-        return Outlook(experiment.file.name, len(planned), kept_apart, units, seconds, memory)
+        return Outlook(
+            experiment.file.name, experiment.plans, len(planned), kept_apart, units, seconds, memory
+        )
 
 
 def _methods_of_studies(files: Sequence[ConfigFile]) -> list[Method]:
