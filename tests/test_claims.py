@@ -8,7 +8,13 @@ from sesam_cli.methods.named import PAPER_METHODS, named_method
 from sesam_cli.report.paper.claims import judge
 from sesam_cli.report.paper.evidence import evidence, follows_protocol
 from sesam_cli.report.paper.protocol import WIDTHS
-from sesam_cli.report.paper.verdicts import NOT_REPRODUCED, NOT_TESTED, PARTLY, REPRODUCED
+from sesam_cli.report.paper.verdicts import (
+    NOT_REPRODUCED,
+    NOT_TESTED,
+    PARTLY,
+    REPRODUCED,
+    scorecard,
+)
 from sesam_cli.report.study import Study
 
 COUNTS = 10, 20, 30, 40, 50
@@ -143,3 +149,11 @@ def test_the_deviations_have_the_loss_the_repeats_and_each_variant():
     assert [rows["repeats"][key] for key in ("here", "paper")] == ["4", "30"]
     assert "664.18" in Path("results/report/table-1.md").read_text()
     assert len(read_rows(Path("results/report/claims.csv").read_text())) == 8
+
+
+def test_the_caption_does_not_lend_one_label_counts_repeats_to_the_others():
+    run("usps")
+    run("sonar")
+    invent("more", "sonar", ["sesam"], lambda *_: 0.7, repeats=9)
+    panels = evidence(Study.load(Path("results")).panels)
+    assert "USPS (4), Sonar (4 to 9)." in scorecard(judge(panels), panels)[0].caption

@@ -83,6 +83,11 @@ class Claim:
         return " ".join([self.note, *parts]).strip()
 
 
+def _span(counts: Sequence[int]) -> str:
+    """An unfinished run has more repeats at some label counts than at others."""
+    return " to ".join(map(str, sorted({min(counts), max(counts)})))
+
+
 def scorecard(claims: Sequence[Claim], panels: Sequence[Panel]) -> tuple[TextTable, TextTable]:
     """The verdicts, and every comparison behind them."""
     numbered = [(str(number), claim) for number, claim in enumerate(claims, 1)]
@@ -93,7 +98,7 @@ def scorecard(claims: Sequence[Claim], panels: Sequence[Panel]) -> tuple[TextTab
         for check in claim.checks
     ]
     repeats = {
-        panel.dataset.name: f"{panel.title} ({max(counts)})"
+        panel.dataset.name: f"{panel.title} ({_span(counts)})"
         for panel in panels
         if (counts := [len(cell) for (name, _), cell in panel.trials.items() if name == "sesam"])
     }
