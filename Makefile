@@ -53,7 +53,7 @@ paper: $(READY)
 # The paper's experiments in results/, with the repeats that are planned there.
 reproduction: $(READY)
 	$(BIN)/sesam run $(patsubst %,configs/%.yaml,$(wordlist 1,5,$(PUBLIC))) configs/tsne/*.yaml \
-		configs/reduced/*.yaml --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
+		--data-dir $(SESAM_DATA_DIR) $(OPTIONS)
 	$(BIN)/sesam run configs/usps.yaml $(patsubst %,configs/size/%-size.yaml,$(wordlist 1,5,$(PUBLIC))) \
 		--set repeats=10 --data-dir $(SESAM_DATA_DIR) $(OPTIONS)
 	$(BIN)/sesam run configs/size/usps-size.yaml --set repeats=5 --data-dir $(SESAM_DATA_DIR) $(OPTIONS)

@@ -9,7 +9,7 @@ from sesam_cli.errors import listing
 from sesam_cli.report.panel import Condition, Panel
 from sesam_cli.report.paper.evidence import sized
 from sesam_cli.report.paper.protocol import CONDITIONS, RANKED, SCHEDULES, SIZES, WIDTHS
-from sesam_cli.report.paper.verdicts import Check, Claim, Side
+from sesam_cli.report.paper.verdicts import Check, Claim, Side, span
 from sesam_cli.report.rankings import rank_study
 from sesam_cli.report.score_tables import mean_ranks
 from sesam_cli.report.statistics import DIGITS, Conventions, Interval, Ranking
@@ -157,10 +157,10 @@ def _over_datasets(text: str, checks: list[Check], rankings: dict[Condition, Ran
         for c in CONDITIONS
         if c not in rankings
     ]
-    fewest = min((len(ranking.datasets) for ranking in rankings.values()), default=len(WIDTHS))
-    note = f"With {fewest} datasets of its nine, a failure to reject is no evidence against it."
+    counts = [len(ranking.datasets) for ranking in rankings.values()] or [len(WIDTHS)]
+    note = f"With {span(counts)} datasets of nine, a failure to reject is no evidence against it."
     checks += absent if checks else []
-    return Claim(text, checks, note if fewest < len(WIDTHS) else "", is_rank_test=True)
+    return Claim(text, checks, note if min(counts) < len(WIDTHS) else "", is_rank_test=True)
 
 
 def _unless_weak(side: Side, ranking: Ranking) -> Side:

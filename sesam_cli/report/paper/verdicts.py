@@ -83,8 +83,8 @@ class Claim:
         return " ".join([self.note, *parts]).strip()
 
 
-def _span(counts: Sequence[int]) -> str:
-    """An unfinished run has more repeats at some label counts than at others."""
+def span(counts: Sequence[int]) -> str:
+    """An unfinished run leaves more repeats, or datasets, at some label counts than at others."""
     return " to ".join(map(str, sorted({min(counts), max(counts)})))
 
 
@@ -98,7 +98,7 @@ def scorecard(claims: Sequence[Claim], panels: Sequence[Panel]) -> tuple[TextTab
         for check in claim.checks
     ]
     repeats = {
-        panel.dataset.name: f"{panel.title} ({_span(counts)})"
+        panel.dataset.name: f"{panel.title} ({span(counts)})"
         for panel in panels
         if (counts := [len(cell) for (name, _), cell in panel.trials.items() if name == "sesam"])
     }
