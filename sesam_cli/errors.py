@@ -1,6 +1,6 @@
 """The errors that sesam raises on purpose. Commands print them without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -26,6 +26,11 @@ def suggest(word: object, choices: Iterable[str], heading: str = "Valid") -> str
     nearest = get_close_matches(str(word)[:60], options, n=1, cutoff=0.5)
     listed = f"{heading}: {listing(options, 60)}."
     return f"Did you mean '{nearest[0]}'? {listed}" if nearest else listed
+
+
+def span(counts: Collection[int]) -> str:
+    """As in "4 to 9", or "4" if all are equal."""
+    return " to ".join(map(str, sorted({min(counts), max(counts)})))
 
 
 def listing(items: Iterable[object], most: int = 10) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from sesam_cli.errors import span
 from sesam_cli.render.drawing import (
     PAGE_WIDTH,
     Look,
@@ -75,8 +76,8 @@ def _panels(
         for method, values in curves.levels.get(title, {}).items():
             axes.plot(x[[0, -1]], [values.mean()] * 2, "--", ms=3, linewidth=0.8, **looks[method])
         repeats = [len(values) for line in curves.lines[title].values() for values in line.values()]
-        span = " to ".join(map(str, sorted({min(repeats), max(repeats)})))
-        title_panel(axes, f"{title}, {span}\N{NO-BREAK SPACE}repeat{'s' * (span != '1')}")
+        count = span(repeats)
+        title_panel(axes, f"{title}, {count}\N{NO-BREAK SPACE}repeat{'s' * (count != '1')}")
         axes.set_xticks(x, labels)
         axes.locator_params("y", nbins=5)
         axes.grid(axis="y", linewidth=0.4, alpha=0.5)

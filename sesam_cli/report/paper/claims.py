@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sesam_cli.datasets.registry import SOURCES
-from sesam_cli.errors import listing
+from sesam_cli.errors import listing, span
 from sesam_cli.report.panel import Condition, Panel
 from sesam_cli.report.paper.evidence import sized
 from sesam_cli.report.paper.protocol import CONDITIONS, RANKED, SCHEDULES, SIZES, WIDTHS
-from sesam_cli.report.paper.verdicts import Check, Claim, Side, span
+from sesam_cli.report.paper.verdicts import Check, Claim, Side
 from sesam_cli.report.rankings import rank_study
 from sesam_cli.report.score_tables import mean_ranks
 from sesam_cli.report.statistics import DIGITS, Conventions, Interval, Ranking

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from sesam_cli.datasets.registry import SOURCES
-from sesam_cli.errors import listing
+from sesam_cli.errors import listing, span
 from sesam_cli.methods.named import PAPER_METHODS
 from sesam_cli.render.tables import TextTable
 from sesam_cli.report.panel import Panel
@@ -79,7 +79,7 @@ def _protocol_differences(panel: Panel) -> Iterator[tuple[str, str, str]]:
     for setting, names in ("repeats", present), ("repeats (ensemble size)", sizes):
         repeats = {len(cell) for (name, _), cell in panel.trials.items() if name in names}
         if repeats - {REPEATS}:
-            yield setting, " to ".join(map(str, sorted({min(repeats), max(repeats)}))), str(REPEATS)
+            yield setting, span(repeats), str(REPEATS)
 
 
 def alt_against_seq(study: Study) -> TextTable:

@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from sesam_cli.datasets.registry import SOURCES
-from sesam_cli.errors import listing
+from sesam_cli.errors import listing, span
 from sesam_cli.render.tables import TextTable
 from sesam_cli.report.panel import Panel
 from sesam_cli.report.paper.protocol import WIDTHS
@@ -81,11 +81,6 @@ class Claim:
             if (side := self.sides().get(key))
         ]
         return " ".join([self.note, *parts]).strip()
-
-
-def span(counts: Sequence[int]) -> str:
-    """An unfinished run leaves more repeats, or datasets, at some label counts than at others."""
-    return " to ".join(map(str, sorted({min(counts), max(counts)})))
 
 
 def scorecard(claims: Sequence[Claim], panels: Sequence[Panel]) -> tuple[TextTable, TextTable]:
