@@ -7,7 +7,7 @@ import psutil
 
 from sesam_cli.embedding.cpu_engine import CpuEngine
 from sesam_cli.embedding.keras_engine import KerasEngine, as_keras_model, passes
-from sesam_cli.embedding.keras_engine.backend import jit, keras
+from sesam_cli.embedding.keras_engine.backend import NAME, jit, keras
 from sesam_cli.embedding.keras_engine.passes import compiled_pass
 from sesam_cli.embedding.members import new_member
 from sesam_cli.embedding.monitor import Monitor
@@ -30,6 +30,11 @@ def train_plain_model(member, features, labels, epochs):
             total += ops.mean(keras.losses.sparse_categorical_crossentropy(classes, probabilities))
         return total
 
+    gradient_of = ops.grad(loss)
+    if NAME == "jax":  # It would otherwise compile each operation alone, for each shape.
+        import jax
+
+        gradient_of = jax.jit(gradient_of)
     jit(lambda *_: None)  # Turns TF32 off on TensorFlow.
     squares = [[np.zeros_like(w) for w in weights] for _ in range(2)]
     taken = [0, 0]
@@ -44,7 +49,7 @@ def train_plain_model(member, features, labels, epochs):
                 batch = order[start : start + size]
                 tensors = [ops.convert_to_tensor(w) for w in weights]
                 inputs = ops.convert_to_tensor(features[batch])
-                gradients = ops.grad(loss)(tensors, inputs, labels[batch] if kind else None)
+                gradients = gradient_of(tensors, inputs, labels[batch] if kind else None)
                 for w, a, g in zip(weights, squares[kind], gradients, strict=True):
                     g = ops.convert_to_numpy(g)
                     a[:] = 0.9 * a + 0.1 * g**2

@@ -28,9 +28,14 @@ from sesam_cli.report.paper.protocol import WIDTHS
 
 @pytest.mark.parametrize("backend", ["tensorflow", "jax"])
 def test_both_engines_match_a_plain_keras_model(backend):
+    environment = {
+        "KERAS_BACKEND": backend,
+        "JAX_DEFAULT_MATMUL_PRECISION": "highest",
+        "XLA_FLAGS": "--xla_backend_optimization_level=0",  # Compiling outweighs so few steps.
+    }
     done = subprocess.run(
         [sys.executable, ROOT / "tests" / "parity.py"],
-        env=os.environ | {"KERAS_BACKEND": backend, "JAX_DEFAULT_MATMUL_PRECISION": "highest"},
+        env=os.environ | environment,
         capture_output=True,
         text=True,
     )
