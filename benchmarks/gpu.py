@@ -19,6 +19,7 @@ from sesam_cli.embedding.monitor import Monitor
 from sesam_cli.embedding.schedule import Training
 from sesam_cli.embedding.settings import EnsembleSettings
 from sesam_cli.embedding.stacks import GPU_PACE, plan_stacks
+from sesam_cli.errors import span
 from sesam_cli.report.paper.protocol import WIDTHS
 
 PAPER, REPEATS, LABELS = EnsembleSettings(), 30, range(10, 51, 10)
@@ -59,10 +60,6 @@ def describe(members, trainings):
     trips = " + ".join(span([s.steps[kind] for s in stacks]) for kind in range(2))
     heights = span([len(stack.indices) for stack in stacks])
     return f"{len(stacks)} stacks of {heights}, trips {trips}, {1 - needed / padded:.0%} padding"
-
-
-def span(values):
-    return "-".join(map(str, sorted({min(values), max(values)})))
 
 
 def seconds_to_train(engine, members, trainings):
