@@ -6,6 +6,8 @@ import pytest
 from conftest import ROOT, refusal, sesam, write_config
 
 from sesam_cli.datasets.registry import SOURCES
+from sesam_cli.embedding.cpu_engine import RATE, CpuEngine
+from sesam_cli.embedding.timing import timed_rate
 from sesam_cli.experiment.config import load_configs
 from sesam_cli.experiment.sweep import lineups
 from sesam_cli.methods.named import PAPER_METHODS, named_method
@@ -126,6 +128,38 @@ def test_a_dry_run_forecasts_without_the_data_and_writes_nothing():
     assert "GB" in result.stdout
     assert "To shorten it" in result.stderr
     assert not list(Path().iterdir())
+
+
+def test_a_dry_run_without_the_data_knows_the_stored_trials():
+    command = "run", ROOT / "configs/usps.yaml", "--dry-run", "--results", ROOT / "results"
+    line = sesam(*command, "--set", "repeats=11").stdout
+    assert "330 trials, 30 to run" in line
+    assert "kept apart" not in line
+    assert "300 to run" in sesam(*command, "--set", "repeats=10", "--set", "seed=1").stdout
+
+
+def test_a_long_forecast_follows_the_machines_pace(monkeypatch):
+    def hours(slowness):
+        """On a machine where training takes that many times as long as usual."""
+        clock = [0.0]
+
+        def train(engine, members, trainings, monitor):
+            work = sum(training.work() for training in trainings)
+            clock[0] += slowness * work / engine.rate * engine.threads
+
+        monkeypatch.setattr(CpuEngine, "train", train)
+        monkeypatch.setattr("time.process_time", lambda: clock[0])
+        timed_rate.cache_clear()
+        line = sesam("run", ROOT / "configs/usps.yaml", "--dry-run", "--engine=cpu", "--jobs=1")
+        timed_rate.cache_clear()
+        amount, unit = re.search(r"about ([\d.]+) (hours|days)", line.stdout).groups()
+        return float(amount) * (24 if unit == "days" else 1)
+
+    # 180 ensembles of 582 steps an epoch, and 60 supervised ones at each label count.
+    steps = 30 * 200 * (180 * 582 + 60 * (13 + 25 + 38 + 50 + 63))
+    usual = steps * 2 * 192 * (256 + 96) / RATE / 3600
+    assert hours(1) == pytest.approx(usual, rel=0.05)
+    assert hours(3) == pytest.approx(3 * usual, rel=0.05)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from sesam_cli.experiment.results import Folder
 from sesam_cli.experiment.runner import FAILURES, Job, Tally, run_jobs
 from sesam_cli.experiment.store import Store, installed_versions, locked_store, read_for_plans
 from sesam_cli.experiment.sweep import lineups
-from sesam_cli.methods.cost import forecast, require_memory
+from sesam_cli.methods.cost import forecast, require_memory, seconds_for
 from sesam_cli.methods.method import Method
 
 
@@ -71,6 +71,7 @@ class Run:
             self._announce(experiment)
             require_memory(file.path, _memory(experiment))
             stored = read_for_plans(self.results / file.name, experiment.plans)
+            experiment.recognise(stored.manifest.plans)
             outlooks.append(self._outlook(experiment, stored))
         return outlooks
 
@@ -126,8 +127,9 @@ class Run:
     def _outlook(self, experiment: Experiment, stored: Folder) -> Outlook:
         units = [remaining_units(case, stored) for case in experiment.cases]
         planned = [key for plan in experiment.plans for _, key in plan.trials()]
-        seconds = sum(u.needs.work for group in units for u in group) / self.engine.rate
-        memory = max((unit.needs.memory for group in units for unit in group), default=0)
+        needs = [unit.needs for group in units for unit in group]
+        seconds = seconds_for(needs, self.engine, is_local=not self.cluster)
+        memory = max((need.memory for need in needs), default=0)
         kept_apart = len(stored.trials.keys() - planned)
         return Outlook(
             experiment.file.name, experiment.plans, len(planned), kept_apart, units, seconds, memory

@@ -1,7 +1,7 @@
 """From a config to a checked plan for each of its datasets."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +48,15 @@ class Experiment:
     @property
     def plans(self) -> list[Plan]:
         return [case.plan for case in self.cases]
+
+    def recognise(self, stored: Sequence[Plan]) -> None:
+        """Take a dataset that has not been downloaded for the stored one of its name and shape."""
+        known = {(plan.dataset.name, plan.dataset.shape): plan.dataset for plan in stored}
+        for index, case in enumerate(self.cases):
+            facts = known.get((case.plan.dataset.name, case.plan.dataset.shape))
+            if facts and case.dataset is None:
+                plan = case.plan.model_copy(update={"dataset": facts})
+                self.cases[index] = replace(case, plan=plan)
 
 
 def plan_experiment(

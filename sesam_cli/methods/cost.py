@@ -1,9 +1,11 @@
-"""Rough forecasts of time and memory, made at once from shapes and what the stages declare."""
+"""Rough forecasts of time and memory, made from shapes and what the stages declare."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from sesam_cli.embedding.cpu_engine import CpuEngine
 from sesam_cli.embedding.engines import Engine, choose_engine
+from sesam_cli.embedding.timing import Workload, timed_rate
 from sesam_cli.errors import InputError
 from sesam_cli.machine import memory_bytes
 from sesam_cli.methods.method import Method
@@ -12,6 +14,7 @@ from sesam_cli.methods.stage import Cost, Shape
 
 INTERPRETER_BYTES = 400e6
 MAX_HOURS = 4
+TIMED_ABOVE_SECONDS = 60
 
 
 class Forecast(NamedTuple):
@@ -20,6 +23,7 @@ class Forecast(NamedTuple):
     memory: float
     kept: float  # Bytes, if all its shared work is done ahead.
     threads: int  # That its costliest stage keeps busy.
+    workload: Workload | None  # Of that stage.
 
 
 def costs(method: Method, shape: Shape) -> Iterator[tuple[Link, Shape, Cost]]:
@@ -38,7 +42,7 @@ def check(method: Method, shape: Shape) -> None:
 def forecast(fits: Iterable[tuple[Method, Shape]]) -> Forecast:
     """Of fits in one repeat, with the work that they share counted once."""
     parts: dict[tuple[bool, Hashable], tuple[float, float]] = {}
-    memory, costliest = 0.0, (0.0, 1)
+    memory, most, costliest = 0.0, 0.0, Cost()
     for method, shape in fits:
         needed = 24.0 * shape.rows * shape.features
         for link, _, cost in costs(method, shape):
@@ -46,7 +50,8 @@ def forecast(fits: Iterable[tuple[Method, Shape]]) -> Forecast:
             own = (link.identity, link.sees_labels and shape.labels), (cost.work, 0.0)
             for key, part in own, *cost.shared.items():
                 parts[varies, key] = max(part, parts.get((varies, key), part))
-                costliest = max(costliest, (part[0], cost.threads))
+                if part[0] > most:
+                    most, costliest = part[0], cost
             needed += cost.memory
         memory = max(memory, needed)
     return Forecast(
@@ -54,8 +59,18 @@ def forecast(fits: Iterable[tuple[Method, Shape]]) -> Forecast:
         work_once=sum(work for (varies, _), (work, _) in parts.items() if not varies),
         memory=INTERPRETER_BYTES + memory,
         kept=sum(kept for _, kept in parts.values()),
-        threads=costliest[1],
+        threads=costliest.threads,
+        workload=costliest.workload,
     )
+
+
+def seconds_for(needs: Sequence[Forecast], engine: Engine, is_local: bool) -> float:
+    """Long training on this machine's cores is forecast by timing a moment of its largest part."""
+    training = [need for need in needs if need.workload]
+    work, rate = sum(need.work for need in training), engine.rate
+    if is_local and isinstance(engine, CpuEngine) and work / rate > TIMED_ABOVE_SECONDS:
+        rate = timed_rate(engine, max(training, key=lambda need: need.work).workload)
+    return work / rate + sum(need.work for need in needs if not need.workload) / engine.rate
 
 
 def require_memory(what: object, needed: float) -> None:
@@ -77,6 +92,7 @@ def require_affordable(method: Method, shape: Shape, fits: int, threads: int) ->
     check(method, shape)
     needs = forecast([(method, shape)])
     require_memory("This method", needs.memory)
+    # The usual rate, not a timed one, so that a command is not refused one day and run the next.
     hours = fits * needs.work / engine_for(method, threads).rate / 3600
     if hours > MAX_HOURS:
         raise InputError(

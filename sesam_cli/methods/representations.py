@@ -9,6 +9,7 @@ from scipy import sparse
 from sesam_cli.embedding.ensemble import PASSES, Order, Trainer, embed
 from sesam_cli.embedding.schedule import SUPERVISED, work
 from sesam_cli.embedding.settings import EnsembleSettings, Schedule
+from sesam_cli.embedding.timing import Workload
 from sesam_cli.errors import InputError
 from sesam_cli.methods.plugins import Plugin, constructed, parameters_of
 from sesam_cli.methods.points import Points, matrix_of
@@ -64,7 +65,8 @@ def _ensemble(schedule: Schedule, start: Schedule | None = None) -> Stage:
         # Two embeddings are kept, and three ensembles; members in training take as much again.
         memory = 8 * shape.rows * width + 24 * weights
         threads = max(1, ensemble.size // MEMBERS_PER_THREAD)
-        return Cost(shape.rows * weights / 100, memory, threads, width, training)
+        workload = Workload(ensemble, PASSES[schedule], n_features, shape.rows, shape.labels)
+        return Cost(shape.rows * weights / 100, memory, threads, width, training, workload)
 
     supervised_keys = "ensemble.classification_weight", "ensemble.labelled_batch_size"
     return Stage(

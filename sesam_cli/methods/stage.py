@@ -11,6 +11,7 @@ from pydantic import create_model
 
 from sesam_cli.embedding.engines import Engine
 from sesam_cli.embedding.monitor import Monitor
+from sesam_cli.embedding.timing import Workload
 from sesam_cli.evaluation.prediction import Prediction
 from sesam_cli.graph.neighbours import Neighbours
 from sesam_cli.methods.plugins import parameters_of
@@ -62,6 +63,7 @@ class Cost(NamedTuple):
     width: int | None = None  # Of its output, if that differs.
     # Further work, and the bytes that it leaves to be kept. Of equal keys, the largest serves all.
     shared: Mapping[Hashable, tuple[float, float]] = {}
+    workload: Workload | None = None  # If it trains an ensemble.
 
 
 def keys(**fields: Any) -> type[Settings]:
