@@ -28,6 +28,7 @@ class _Terminal(Audience):
 
     def __init__(self, is_local: bool, takes: Callable[[str], bool]) -> None:
         self._is_local, self._takes = is_local, takes
+        self.wants_timed_forecast = is_local
 
     def say(self, line: str) -> None:
         say(line)

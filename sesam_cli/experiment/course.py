@@ -41,6 +41,7 @@ class Audience:
     """Whoever follows a run. This one says nothing."""
 
     downloads: Progress = staticmethod(no_progress)
+    wants_timed_forecast = False
 
     def say(self, line: str) -> None:
         pass
@@ -128,7 +129,7 @@ class Run:
         units = [remaining_units(case, stored) for case in experiment.cases]
         planned = [key for plan in experiment.plans for _, key in plan.trials()]
         needs = [unit.needs for group in units for unit in group]
-        seconds = seconds_for(needs, self.engine, is_local=not self.cluster)
+        seconds = seconds_for(needs, self.engine, self.audience.wants_timed_forecast)
         memory = max((need.memory for need in needs), default=0)
         kept_apart = len(stored.trials.keys() - planned)
         return Outlook(

@@ -64,11 +64,11 @@ def forecast(fits: Iterable[tuple[Method, Shape]]) -> Forecast:
     )
 
 
-def seconds_for(needs: Sequence[Forecast], engine: Engine, is_local: bool) -> float:
+def seconds_for(needs: Sequence[Forecast], engine: Engine, may_time: bool) -> float:
     """Long training on this machine's cores is forecast by timing a moment of its largest part."""
     training = [need for need in needs if need.workload]
     work, rate = sum(need.work for need in training), engine.rate
-    if is_local and isinstance(engine, CpuEngine) and work / rate > TIMED_ABOVE_SECONDS:
+    if may_time and isinstance(engine, CpuEngine) and work / rate > TIMED_ABOVE_SECONDS:
         rate = timed_rate(engine, max(training, key=lambda need: need.work).workload)
     return work / rate + sum(need.work for need in needs if not need.workload) / engine.rate
 
