@@ -3,6 +3,8 @@ import os
 import subprocess
 import sys
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -149,7 +151,7 @@ def test_the_kernel_is_right_and_in_bounds_at_any_shape(
     space = space._replace(floats=floats, integers=integers)
     course = course._replace(features=fenced(course.features, np.nan)[1])
 
-    losses = train_member(space, course, member.shuffle_key, np.zeros(1, bool))
+    losses = train_member(space, course, member.shuffle_key, np.zeros(1, bool), np.zeros(1))
 
     assert np.isnan(all_floats).sum() == (all_integers < 0).sum() == 8192
     weights, expected_losses = train_with_numpy(member, training)
@@ -234,6 +236,31 @@ def test_the_kernel_stops_when_told():
     threading.Timer(0.2, trainer.monitor.stop).start()
     with pytest.raises(CancelledError):
         trainer.members(Order(EnsembleSettings(epochs=10**6), "alt", labels))
+
+
+def test_progress_shows_before_any_member_ends():
+    trainer, labels = small_trainer()
+    order = Order(EnsembleSettings(size=2, epochs=10**6), "alt", labels)
+    training = ThreadPoolExecutor(1).submit(trainer.members, order)
+    while not trainer.monitor.work_so_far() and not training.done():
+        time.sleep(0.01)
+    finished = trainer.monitor.work_done
+    trainer.monitor.stop()
+    assert isinstance(training.exception(), CancelledError)
+    assert finished == 0
+    assert trainer.monitor.work_so_far() == 0
+
+
+def test_a_member_counts_for_its_share_of_the_weights(monkeypatch):
+    trainer, labels = small_trainer(threads=1)
+    counted = []
+    monkeypatch.setattr(trainer.monitor, "advance", counted.append)
+    settings = EnsembleSettings(size=5, epochs=3)
+    members = trainer.members(Order(settings, "alt", labels))
+    weights = np.array(sorted((member.n_weights for member in members), reverse=True))
+    forecast = 5 * Training(trainer.features, labels, (0, 1), settings).work()
+    assert np.ptp(weights)
+    np.testing.assert_allclose(counted, forecast * weights / weights.sum())
 
 
 def test_ensembles_ordered_together_equal_those_trained_alone():

@@ -98,7 +98,7 @@ class LocalExecutor:
                 self._idle.put(lane)
 
     def partial_work(self) -> float:
-        return sum(runner.monitor.work_done for runner in self._runners)
+        return sum(runner.monitor.work_so_far() for runner in self._runners)
 
     def news(self) -> list[str]:
         return []

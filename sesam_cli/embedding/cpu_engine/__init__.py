@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
@@ -33,12 +34,13 @@ class CpuEngine:
         self, members: Sequence[Member], trainings: Sequence[Training], monitor: Monitor
     ) -> list[Member]:
         features = padded_features(trainings[0].features)
+        mean_weights = fmean(member.n_weights for member in members)
 
         def train_one(index: int) -> Member:
             member, course = members[index], as_course(trainings[index], features)
             space = new_workspace(member, max(course.batch_sizes))
-            losses = train_member(space, course, member.shuffle_key, monitor.stop_flag)
-            monitor.advance(trainings[index].work())
+            with monitor.doing(trainings[index].work() * member.n_weights / mean_weights) as done:
+                losses = train_member(space, course, member.shuffle_key, monitor.stop_flag, done)
             return member.trained(weight_views(space), losses)
 
         # Largest first, so that the threads finish together.

@@ -45,9 +45,12 @@ class Course(NamedTuple):
 
 @compiled()
 def train_member(
-    space: Workspace, course: Course, shuffle_key: int, stop: np.ndarray
+    space: Workspace, course: Course, shuffle_key: int, stop: np.ndarray, done: np.ndarray
 ) -> np.ndarray:
-    """Train the weights in `space` in place, or until `stop[0]` is set. Returns the losses."""
+    """Train the weights in `space` in place, or until `stop[0]` is set. Returns the losses.
+
+    `done[0]` is kept at the share of the epochs that are over.
+    """
     rule = course.rule
     scale = 1 / np.sqrt(1 - rule.rho)
     order = np.zeros(len(course.labels), np.int64)
@@ -95,6 +98,7 @@ def train_member(
                 last_kind, last = kind, step
             losses[epoch, kind] = lane_losses.sum() / n_rows
             lane_losses[:] = 0
+        done[0] = (epoch + 1) / course.epochs
     _first_layer(space, 0, last_kind, last)
     return losses
 
