@@ -1,6 +1,6 @@
 """Whether `sesam label`'s confidences, intervals and advice, and `sesam predict`, can be trusted.
 
-    python benchmarks/trust.py [--draws 3] [--rows 2500] [--data-dir DIR] TABLE ...
+    python benchmarks/trust.py [--draws 3] [--rows 2500] [--method NAME] [--data-dir DIR] TABLE ...
 
 A TABLE is a dataset's name, or a fully labelled CSV file whose target is `label`. A fifth of its
 rows are taken out, and come back as new rows for `predict`.
@@ -21,6 +21,7 @@ from sesam_cli.evaluation.prediction import class_f_measures, confusion, f_measu
 from sesam_cli.evaluation.protocols import draw_labels
 from sesam_cli.features.user_data import encode_new_frame
 from sesam_cli.labelling.doubts import doubtful_labels, remote_rows
+from sesam_cli.labelling.label import choose_method
 from sesam_cli.learners.student import Student
 
 SEPARABLE = 0.9  # A class's F-measure with every label given.
@@ -39,7 +40,10 @@ class Table:
         new, own = np.split(rows, [len(rows) // 5])
         self.truth, self.new_truth, self.n_classes = truth[own], truth[new], truth.max() + 1
         self.labeller = Labeller(
-            frame.iloc[own], classes=range(self.n_classes), n_jobs=options.jobs
+            frame.iloc[own],
+            classes=range(self.n_classes),
+            n_jobs=options.jobs,
+            prepare=choose_method(options.method, []),
         )
         self.new = encode_new_frame(self.labeller.features.encoding, frame.iloc[new])
 
@@ -122,6 +126,7 @@ def main():
     parser.add_argument("tables", nargs="+")
     parser.add_argument("--draws", type=int, default=3)
     parser.add_argument("--rows", type=int, default=2500, help="longer tables are cut at random")
+    parser.add_argument("--method", default="auto")
     parser.add_argument("--data-dir", type=Path, default=os.getenv("SESAM_DATA_DIR", "datasets"))
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()

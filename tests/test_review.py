@@ -49,6 +49,16 @@ def test_the_review_sheet_and_the_page_show_the_rows_that_the_summary_names(work
     assert f"{colours.count('FFFFEB9C')} need a look" in summary
 
 
+def test_a_confidence_that_is_not_calibrated_accepts_no_prediction():
+    features, truth = blobs(150, spread=0.5)
+    write_table("t.csv", features, hide(truth, 45))
+    summary = sesam(*LABEL, "--method", "label_spreading", "-o", "o.xlsx").stderr
+    assert "not the chance of being right" in summary and "% right" not in summary
+    sheet = openpyxl.load_workbook("o.xlsx").active
+    assert max(cell.value for cell in sheet["I"][46:]) > 0.99
+    assert {cell.fill.fgColor.rgb for cell in sheet["H"][46:]} == {"FFFFEB9C"}
+
+
 def test_labels_typed_in_the_review_sheet_find_their_rows_after_a_sort(workbook):
     book, _ = workbook
     data, review = book.worksheets

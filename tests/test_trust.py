@@ -194,3 +194,15 @@ def test_the_students_linear_model_is_logistic_regression():
     penalty = student.LINEAR_PENALTY * features.var(axis=0).mean() * 300
     peer = LogisticRegression(alpha=penalty).fit(features, truth).predict_proba(features)
     np.testing.assert_allclose(softmax(features @ slopes + intercept, axis=1), peer, atol=0.01)
+
+
+def test_a_method_that_is_always_sure_is_judged_by_its_record():
+    truth, rows = np.arange(1000) % 2, np.arange(20)
+    guesses = np.where(np.arange(1000) % 5 < 2, 1 - truth, truth)  # Three in five are right.
+    chances = np.eye(2)[guesses]
+    fit = Fit(Prediction(guesses, chances), HeldOut.of([rows], [chances[rows]], 2))
+    labels = np.where(np.arange(1000) < 20, truth, -1)
+    believed = estimate_quality(labels, fit).overall
+    doubted = estimate_quality(labels, fit._replace(is_calibrated=False)).overall
+    assert doubted.value == pytest.approx(0.6, abs=0.06)
+    assert doubted.low < 0.6 < believed.low

@@ -50,6 +50,7 @@ class Fit(NamedTuple):
     remote: np.ndarray | None = None  # From 0 to 1: how far each row is beyond the labels' reach.
     exposure: float = 1  # The chance of having missed a class, over that with random labels.
     missed: float = 0  # The share of rows in such classes that the probabilities allow for.
+    is_calibrated: bool = True  # Whether the probabilities are chances of being right.
 
 
 def margins(scores: np.ndarray) -> np.ndarray:

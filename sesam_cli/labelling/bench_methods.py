@@ -41,4 +41,4 @@ class CrossValidated:
                 judged.append(prepared.fit(fewer).prediction.probabilities[fold])
         except (DivergedError, ValueError) as error:
             raise InputError(f"The method failed: {error}") from error
-        return Fit(prediction, HeldOut.of(folds, judged, n_classes))
+        return Fit(prediction, HeldOut.of(folds, judged, n_classes), is_calibrated=False)

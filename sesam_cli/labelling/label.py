@@ -83,7 +83,9 @@ class Labelling:
 
     @cached_property
     def triage(self) -> Triage:
-        return Triage.of(self.labeller.prediction.confidence, self.is_given)
+        """A confidence that is not calibrated vouches for no row."""
+        labeller = self.labeller
+        return Triage.of(labeller.prediction.confidence * labeller.is_calibrated, self.is_given)
 
     @cached_property
     def review(self) -> Review:

@@ -137,6 +137,10 @@ class Labeller:
         return self._fit().held_out
 
     @property
+    def is_calibrated(self) -> bool:
+        return self._fit().is_calibrated
+
+    @property
     def remote(self) -> np.ndarray | None:
         return self._fit().remote
 

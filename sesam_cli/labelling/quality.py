@@ -14,6 +14,7 @@ from sesam_cli.evaluation.folds import capped, held_out_folds, is_quota
 from sesam_cli.evaluation.prediction import Fit, HeldOut, Prediction, confusion
 from sesam_cli.features.blocks import Block, Features
 from sesam_cli.graph.propagation import normalised, one_hot
+from sesam_cli.learners.familiarity import faded, with_record
 from sesam_cli.learners.forest import grow_forest
 from sesam_cli.learners.inputs import is_lookup
 
@@ -61,6 +62,8 @@ def estimate_quality(labels: np.ndarray, fit: Fit) -> Quality | None:
     """
     if not len(fit.held_out.rows):
         return None
+    if not fit.is_calibrated:
+        fit = _tempered(labels, fit)
     rng, n_classes = np.random.default_rng(0), fit.prediction.probabilities.shape[1]
     rows = np.flatnonzero(labels < 0)
     answers = Prediction(*(part[rows] for part in fit.prediction))
@@ -87,6 +90,21 @@ def estimate_quality(labels: np.ndarray, fit: Fit) -> Quality | None:
     return Quality(
         Estimate.of((scores * sizes).sum(axis=1) / len(rows)),
         [Estimate.of(scores[:, c]) if is_judged[c] else None for c in range(n_classes)],
+    )
+
+
+def _tempered(labels: np.ndarray, fit: Fit) -> Fit:
+    """Fades the probabilities to what the held-out labels bear out.
+
+    A method that is always sure expects no mistakes, and no ratio of that could correct it.
+    """
+    rows, (guesses, chances) = fit.held_out
+    is_reached = guesses >= 0
+    tested = rows[is_reached]
+    skill = with_record(np.zeros(len(labels)), tested, chances[is_reached], labels[tested])
+    return fit._replace(
+        prediction=Prediction(fit.prediction.labels, faded(fit.prediction.probabilities, skill)),
+        held_out=HeldOut(rows, Prediction(guesses, faded(chances, skill[rows]))),
     )
 
 

@@ -71,8 +71,13 @@ def _quality(result: Labelling) -> Iterator[str | TextTable]:
 
 def _next_steps(result: Labelling) -> Iterator[str | TextTable]:
     table, labeller = result.data.table, result.labeller
-    if (labeller.labels < 0).any():
+    if (labeller.labels < 0).any() and labeller.is_calibrated:
         yield result.triage.describe(labeller.prediction.confidence)
+    elif (labeller.labels < 0).any():
+        yield (
+            f"The confidence of {result.method_name} is not the chance of being right. To learn "
+            "which predictions can be accepted, use the method auto."
+        )
     doubts = list(result.review.to_check.items())
     if doubts:
         rows = [
